@@ -6,26 +6,17 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from shipseal.errors import InputError
+from shipseal.model.images import Image, parse_image
+
 #: The name given to text that is no image reference, since such text could hold a password.
 INVALID_NAME = "invalid-image-reference"
 
-_SHA256 = r"(?P<sha256>[0-9A-Fa-f]{64})"
-_IMAGE_ID = re.compile(f"(?:sha256:)?{_SHA256}")
-_REFERENCE = re.compile(
-    r"(?P<repository>(?:(?:[\w.-]{1,255}|\[[0-9A-Fa-f:]{2,45}\])(?::[0-9]{1,5})?/)?\w[\w./-]{0,254})"
-    rf"(?::(?P<tag>\w[\w.-]{{0,127}}))?(?:@(?:sha256:{_SHA256}|[a-z0-9]{{1,20}}:[0-9a-f]{{32,128}}))?",
-    re.ASCII,
-)
+_IMAGE_ID = re.compile(r"(?:sha256:)?([0-9A-Fa-f]{64})")
+#: A runtime takes a digest by another algorithm too. No seal names one.
+_OTHER_DIGEST = re.compile(r"@(?!sha256:)[a-z0-9]{1,20}:[0-9a-f]{32,128}\Z")
 
 ImageUse = Literal["container", "init", "ephemeral", "volume"]
-
-
-class ImageReference(NamedTuple):
-    """The parts of an image's reference. A bare image id has only the digest."""
-
-    repository: str = ""
-    tag: str = ""
-    sha256: str = ""
 
 
 class _Container(Struct, gc=False):
@@ -73,11 +64,11 @@ def images_of(spec: PodSpec) -> Iterator[SpecImage]:
             yield SpecImage("volume", volume.name, volume.image.reference)
 
 
-def parse_reference(text: str) -> ImageReference:
-    """Split an image reference, or an image id, into its parts. It never fails."""
+def parse_reference(text: str) -> Image:
+    """Split an image reference. An image id has only a digest, and other text `INVALID_NAME`."""
     if found := _IMAGE_ID.fullmatch(text):
-        return ImageReference(sha256=found["sha256"].lower())
-    if found := _REFERENCE.fullmatch(text):
-        digest = (found["sha256"] or "").lower()
-        return ImageReference(found["repository"], found["tag"] or "", digest)
-    return ImageReference(INVALID_NAME if text else "")
+        return Image("", "", "", found[1].lower())
+    try:
+        return parse_image(_OTHER_DIGEST.sub("", text))
+    except InputError:
+        return Image("", INVALID_NAME if text else "", "", "")
