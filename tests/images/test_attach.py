@@ -212,24 +212,55 @@ def test_a_seal_that_cannot_be_attached_is_kept(embedded, fake):
     assert (embedded.folder / "kept.seal").exists()
 
 
+def scanned(gate, image):
+    """A build with a clean Trivy report on this image."""
+    build = gate.build(components={"click": "8.2.0"})
+    packages = [{"Name": "click", "Version": "8.2.0"}]
+    scan = {"SchemaVersion": 2, "ArtifactName": image, "ArtifactType": "container_image"}
+    scan["Metadata"] = {"RepoDigests": [image]}
+    scan["Results"] = [{"Class": "lang-pkgs", "Type": "python-pkg", "Packages": packages}]
+    (build.reports / "trivy.json").write_text(json.dumps(scan))
+    return build
+
+
 def test_a_scan_of_an_older_digest_is_not_taken_for_a_platform(anywhere, fake):
     older = fake.image()
     index, (platform, _) = fake.index(tag="2")
     service = anywhere.service("[vulnerabilities]\n")
 
-    def review(version, scanned, *image):
-        build = anywhere.build(components={"click": "8.2.0"})
-        packages = [{"Name": "click", "Version": "8.2.0"}]
-        scan = {"SchemaVersion": 2, "ArtifactName": scanned, "ArtifactType": "container_image"}
-        scan["Metadata"] = {"RepoDigests": [scanned]}
-        scan["Results"] = [{"Class": "lang-pkgs", "Type": "python-pkg", "Packages": packages}]
-        (build.reports / "trivy.json").write_text(json.dumps(scan))
-        return anywhere.run("review", f"{service}@{version}", *build.flags, "--image", *image)
+    def review(target, *image):
+        flags = scanned(anywhere, target).flags
+        return anywhere.run("review", f"{service}@1", *flags, "--image", *image)
 
-    for image in ((f"{fake.host}/shop:2",), (index, "--attach")):
-        stale = review(1, older, *image)
+    for image in ((f"{fake.host}/shop:2",), (index, "--attach"), (index,)):
+        stale = review(older, *image)
         assert (stale.code, "trivy.json is about" in stale.out) == (3, True)
-    assert review(1, platform, index, "--attach").code == 0
+    assert review(platform, index).code == 0
     seal = f"{service}-1-production.seal"
     flags = ("--seal-only", "--replay", "--release", service, "--trust", anywhere.trust_file())
     assert anywhere.run("verify", seal, *flags).code == 0
+
+
+def test_without_the_registry_only_a_scan_of_the_released_digest_passes(embedded, fake):
+    index, (platform, _) = fake.index()
+    release, asked = f"{embedded.service('[vulnerabilities]')}@1", []
+    fake.interfere = lambda request: asked.append(request) or Response(None, 403)
+    policy = embedded.folder / "scan.toml"
+    policy.write_text("[vulnerabilities]")
+
+    for target, code in ((index, 0), (platform, 3)):
+        flags = (*scanned(embedded, target).flags, "--image", index)
+        assert embedded.run("check", *flags, "--policy", policy).code == code
+    assert not asked
+    unproved = embedded.run("review", release, *flags)
+    assert (unproved.code, "--platform" in unproved.out, index in unproved.err) == (3, True, True)
+    asked.clear()
+    proved = embedded.run("review", release, *scanned(embedded, index).flags, "--image", index)
+    assert (proved.code, asked) == (0, [])
+
+
+def test_a_platform_may_be_scanned_in_another_part_than_the_index_is_recorded_in(embedded, fake):
+    index, (platform, _) = fake.index()
+    build = (f"{embedded.service('[vulnerabilities]')}@1", "--build", "7", "--part")
+    embedded.ok("record", *build, "1/2", *scanned(embedded, platform).flags)
+    assert embedded.run("review", *build, "2/2", "--image", index).code == 0

@@ -29,6 +29,7 @@ def image(name, pulled=(), computed=()):
     "subject",
     [
         image(f"{SHOP}:2.0", (OTHER,)),
+        image(f"{SHOP}@sha256:{OTHER}", (OTHER,)),
         image(f"{BILLING}:2.0", (OTHER,)),
         image(f"{BILLING}@sha256:{OTHER}", (OTHER,)),
         image(f"{BILLING}:2.0", computed=(OTHER,)),
@@ -49,7 +50,6 @@ def test_another_image_is_incomplete(subject):
         image(f"{SHOP}:2.0"),
         image("mirror.example.org/copy:2.0", (INDEX,)),
         image(f"{SHOP}:2.0", computed=(PLATFORM,)),
-        image(f"{SHOP}@sha256:{PLATFORM}", (PLATFORM,)),
         image("app:ci", computed=(OTHER,)),
         image("localhost/app:ci", computed=(OTHER,)),
         image("build/image.tar", computed=(OTHER,)),
@@ -63,6 +63,15 @@ def test_a_file_that_gives_both_digests_ties_an_index_to_its_platform():
     by_tag, both = image(f"{SHOP}:2.0", (INDEX,)), image(f"{SHOP}:2.0", (INDEX,), (PLATFORM,))
     assert unmet(by_tag, released=(PLATFORM,)) == ["evidence"]
     assert unmet(by_tag, sbom=both, released=(PLATFORM,)) == []
+
+
+def test_a_scan_of_a_platform_needs_a_file_that_ties_it_to_the_index():
+    image_id = "d" * 64
+    scan = image(f"{SHOP}@sha256:{PLATFORM}", (PLATFORM,), (image_id,))
+    for released in ((INDEX,), ()):
+        for computed, wanted in ((PLATFORM, []), (image_id, []), (OTHER, ["evidence"])):
+            sbom = image(f"{SHOP}@sha256:{INDEX}", (INDEX,), (computed,))
+            assert unmet(scan, sbom=sbom, released=released) == wanted
 
 
 def test_each_report_may_be_about_any_of_the_releases_images():

@@ -1,7 +1,7 @@
 """Whether the SBOMs and reports are about this release, by the images and commits that they name.
 
-Only a contradiction counts. A file that names nothing, or an image that was not pushed yet, proves
-nothing either way.
+A digest that a registry served must be a released one, or be shown to belong to one. A file that
+names nothing, or an image that was not pushed yet, proves nothing either way.
 """
 
 import re
@@ -28,8 +28,6 @@ class _Images(NamedTuple):
     #: The digests are a registry's, so another digest from a registry is another image.
     from_registry: bool
     described: str
-    #: The names of those whose platforms are all among `digests`.
-    resolved: set[str]
 
 
 def commit_in(source: str) -> str:
@@ -100,10 +98,7 @@ def _images(artifacts: Iterable[Artifact], known: Circumstances) -> _Images | No
         names, digests = {_name(one.name) for one in released}, {one.sha256 for one in released}
         resolved = {one.sha256: one.platforms for one in known.resolved or ()}
         digests.update(*(resolved.get(one.sha256, ()) for one in released))
-        unresolved = {_name(one.name) for one in released if one.sha256 not in resolved}
-        return _Images(
-            names, digests, True, f"the release is {some(listed, 2)}", names - unresolved
-        )
+        return _Images(names, digests, True, f"the release is {some(listed, 2)}")
     subjects = [one.subject for one in known.inventories]
     if not subjects or not all(map(_is_in_a_registry, subjects)):
         return None
@@ -112,7 +107,6 @@ def _images(artifacts: Iterable[Artifact], known: Circumstances) -> _Images | No
         {digest for one in subjects for digest in _digests(one)},
         all(one.registry_digests for one in subjects),
         f"the inventory is about {some([describe(one) for one in subjects], 2)}",
-        set(),
     )
 
 
@@ -125,13 +119,10 @@ def _add_linked_digests(known: set[str], subjects: set[Subject]) -> None:
 def _is_another_image(subject: Subject, images: _Images) -> bool:
     if not images.digests.isdisjoint(_digests(subject)):
         return False
-    same_name = _name(subject.image) in images.names
     if subject.registry_digests and images.from_registry:
-        # A tag leads to the digest that is released. A build for several platforms scans each by
-        # its own digest, and then releases their index.
-        may_be_platform = same_name and _name(subject.image) not in images.resolved
-        return not (may_be_platform and "@" in subject.image)
-    return _is_in_a_registry(subject) and not same_name
+        # It may be one platform of a released index, but a scan of an older image looks the same.
+        return True
+    return _is_in_a_registry(subject) and _name(subject.image) not in images.names
 
 
 def _digests(subject: Subject) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Reading a build from its files."""
 
+import re
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from shipseal.canonical import canonical, sha256
 from shipseal.client.ci_platforms import current_run
 from shipseal.client.commits import commit_authors
 from shipseal.client.gate import Build
-from shipseal.errors import InputError
+from shipseal.errors import InputError, ShipsealError
 from shipseal.files.artifacts import hash_artifacts, image_artifact
 from shipseal.files.hashing import Progress
 from shipseal.files.listing import printable
@@ -21,12 +22,12 @@ from shipseal.limits import LIMITS, MIB
 from shipseal.messages.skills import RecordRequest
 from shipseal.model.artifacts import Artifact
 from shipseal.model.duties import Author, Link, checked_authors, checked_links
-from shipseal.model.images import parse_image
+from shipseal.model.images import Image, parse_image
 from shipseal.model.inventories import within_budget
 from shipseal.model.manifest import Manifest, normalise
 from shipseal.model.origin import ResolvedImage
 from shipseal.model.subjects import commit_in
-from shipseal.readers.inventory import merge_inventories
+from shipseal.readers.inventory import Inventory, merge_inventories
 from shipseal.workflows.check import origin_of
 from shipseal.workflows.evidence import collect_evidence
 from shipseal.workflows.inventories import read_and_copy
@@ -51,10 +52,10 @@ class Files:
     authors: Sequence[str] = ()
     links: Mapping[str, str] = field(default_factory=dict)
     progress: Progress | None = None
-    #: Ask the registry about an image that is given by its digest too.
+    #: Each image must be in its registry, even one that is given by its digest.
     in_registry: bool = False
-    #: Told each image that was given by a tag, and the same by the digest that it has now.
-    on_resolved: Callable[[str, str], None] = lambda tagged, pinned: None
+    #: Told the digest that each tag has now, and of each registry that could not be asked.
+    on_notice: Callable[[str], None] = lambda text: None
 
     def named_authors(self) -> tuple[Author, ...]:
         """Give `authors` as the gate takes them. Raises InputError for one that is no name."""
@@ -77,7 +78,7 @@ def read_build(target: Target, service: str, version: str, files: Files) -> Buil
     merge = partial(merge_inventories, omit_dev=files.omit_dev, service=service, version=version)
     components = merge(inventories.values()) if listed else ()
     evidence = collect_evidence(files.evidence)
-    images, resolved = _images(target, files)
+    images, resolved = _images(target, files, inventories.values(), evidence.reports)
     hashed = hash_artifacts(files.artifacts, exclude=files.exclude, progress=files.progress)
     manifest = normalise(
         Manifest(
@@ -115,7 +116,12 @@ def _room_for_copies(manifest: bytes, reports: Sequence[tuple[str, bytes]]) -> i
     return min(LIMITS.kept_inventory_bytes, LIMITS.request_bytes * 3 // 4 - used)
 
 
-def _images(target: Target, files: Files) -> tuple[tuple[Artifact, ...], tuple[ResolvedImage, ...]]:
+def _images(
+    target: Target,
+    files: Files,
+    inventories: Collection[Inventory],
+    reports: Sequence[tuple[str, bytes]],
+) -> tuple[tuple[Artifact, ...], tuple[ResolvedImage, ...]]:
     """Give each image by its digest, and the platforms of those whose registry was asked."""
     artifacts, resolved = [], []
     for given in map(parse_image, dict.fromkeys(files.images)):
@@ -130,14 +136,35 @@ def _images(target: Target, files: Files) -> tuple[tuple[Artifact, ...], tuple[R
             )
         image = given
         if files.in_registry or not given.sha256:
-            from shipseal.workflows.registry import resolve
-
-            resolved.append(resolve(given, target.settings))
+            resolved.append(_resolve(given, target))
             image = given._replace(sha256=resolved[-1].sha256)
+        elif given.host and (files.part or _names_another_digest(given, inventories, reports)):
+            # That digest, or one in another part's reports, may be a platform of this image.
+            try:
+                resolved.append(_resolve(given, target))
+            except ShipsealError as error:
+                files.on_notice(f"The platforms of {given} are not known: {error.local_message}.")
         if image != given:
-            files.on_resolved(str(given), str(image))
+            files.on_notice(f"{given} is now {image}, which is what is recorded.")
         artifacts.append(image_artifact(str(image)))
     return tuple(artifacts), tuple(resolved)
+
+
+def _resolve(image: Image, target: Target) -> ResolvedImage:
+    from shipseal.workflows.registry import resolve
+
+    return resolve(image, target.settings)
+
+
+def _names_another_digest(
+    image: Image, inventories: Collection[Inventory], reports: Sequence[tuple[str, bytes]]
+) -> bool:
+    """Reports are searched, since only the tools parse them. A miss never makes a pass."""
+    other = f"{re.escape(image.path.rpartition('/')[2])}@sha256:(?!{image.sha256})".encode()
+    served = filter(None, (one.subject.registry_digests for one in inventories))
+    return any(image.sha256 not in digests for digests in served) or any(
+        re.search(other, data) for _, data in reports
+    )
 
 
 def _check_home_is_apart(target: Target, files: Files) -> None:

@@ -96,7 +96,7 @@ def record(release: str, target: "Target", as_json: bool, **build: Any) -> None:
 
     with output.hashing_progress() as progress:
         files, _ = review_workflow.project_build(release, Files(**build))
-        files = replace(files, progress=progress, on_resolved=_say_resolved)
+        files = replace(files, progress=progress, on_notice=_say_notice)
         recorded = review_workflow.record(target, release, files)
     if recorded.superseded:
         output.warn("a later build of this version has begun, so this one will not be reviewed")
@@ -109,8 +109,8 @@ def record(release: str, target: "Target", as_json: bool, **build: Any) -> None:
         output.say(f"  to come   parts {', '.join(recorded.missing_parts)}")
 
 
-def _say_resolved(tagged: str, pinned: str) -> None:
-    output.say(f"{tagged} is now {pinned}, which is what is recorded.", err=True)
+def _say_notice(text: str) -> None:
+    output.say(text, err=True)
 
 
 def _ships_as(given: dict[str, Any]) -> Callable[[Path], str]:
@@ -255,7 +255,7 @@ def review(
         found, seal = review_workflow.review(
             target,
             release,
-            replace(files, progress=progress, in_registry=attach, on_resolved=_say_resolved),
+            replace(files, progress=progress, in_registry=attach, on_notice=_say_notice),
             environment=environment,
             policy=policy,
             previous=previous,

@@ -20,8 +20,9 @@ _DEFAULTS: Mapping[str, Rule] = {
     "vulnerabilities": VulnerabilitiesRule(),
 }
 _MAKE_AGAIN = (
-    "Make {} again, from the commit and the image digest that you release. If the release itself "
-    "is misnamed, correct --source or --image."
+    "Make {} again, from the commit and the image digest that you release. For one platform of an "
+    "index, give the tool the index's digest and its --platform option. If the release itself is "
+    "misnamed, correct --source or --image."
 )
 
 
