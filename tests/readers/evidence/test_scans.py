@@ -4,6 +4,7 @@ import pytest
 
 from shipseal.model.facts import Finding, Subject
 from shipseal.policy.scan_coverage import LANGUAGE_TYPES, SYSTEM_TYPES
+from tests.support.codes import raises_code
 from tests.support.evidence import facts_of, gitlab_scan, grype, osv, problem, read, snyk, trivy
 
 SERVED, LOCAL = "a" * 64, "b" * 64
@@ -276,3 +277,61 @@ def test_gitlab_container():
 )
 def test_a_run_that_failed_is_unusable(report, cause):
     assert cause in problem(report)
+
+
+def trivy_of_system(family, name, package="musl", version="1.0", **system):
+    """As Trivy 0.69 and later list an image in which they report nothing."""
+    packages = [{"Name": package, "Version": version}]
+    return trivy_results(
+        {"Class": "os-pkgs", "Type": family, "Packages": packages},
+        {"Class": "lang-pkgs", "Type": "npm", "Packages": [{"Name": "quill", "Version": "1.0.0"}]},
+        Trivy={"Version": "0.69.0"},
+        Metadata={"OS": {"Family": family, "Name": name, **system}},
+    )
+
+
+@pytest.mark.parametrize(
+    ("family", "name"),
+    [
+        ("fedora", "41"),
+        ("centos-stream", "9"),
+        ("none", ""),
+        ("alpine", "3.10.0"),
+        ("debian", "10.13"),
+        ("ubuntu", "20.04"),
+        ("centos", "7.9.2009"),
+    ],
+)
+def test_a_system_can_show_that_trivys_vulnerability_scanner_was_off(family, name):
+    report = trivy_of_system(family, name)
+    with raises_code("nothing_measured", match=family):
+        read(report)
+    secret = {"Target": ".env", "Class": "secret", "Secrets": [{"RuleID": "key"}]}
+    reading = read(report | {"Results": [*report["Results"], secret]})
+    assert (len(reading.findings), reading.vulnerabilities, reading.scan) == (1, None, None)
+    flawed = read(report | {"Results": [*report["Results"], *trivy("A")["Results"]]})
+    assert [one.id for one in flawed.vulnerabilities] == ["A"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        trivy_of_system("alpine", "3.20.3"),
+        trivy_of_system("alpine", "3.10.0", EOSL=True),
+        trivy_of_system("alpine", "3.10.0", version="1.2-r10071"),
+        trivy_of_system("alpine", "3.10.0", Supplier="rapidfort"),
+        trivy_of_system("debian", "12.9"),
+        trivy_of_system("debian", "10.13", "seal-zlib"),
+        trivy_of_system("debian", "10.13", version="1.2.root.io.1"),
+        trivy_of_system("ubuntu", "20.04", extended=True),
+        trivy_of_system("debian", "10.13") | {"Trivy": None},
+    ],
+)
+def test_a_clean_trivy_scan_covers_its_system_and_its_libraries(report):
+    assert len(read(report).scan.listed) == 2
+
+
+@pytest.mark.parametrize("kind", ["fedora", "coreos", "conda-pkg", "conda-environment"])
+def test_what_trivy_lists_and_never_looks_up_is_not_covered(kind):
+    scan = read(trivy_of_system(kind, "41") | {"Trivy": None}).scan
+    assert (scan.ecosystems, scan.packages) == (("npm",), ("pkg:npm/quill@1.0.0",))

@@ -13,12 +13,15 @@ from shipseal.readers.document import Document
 from shipseal.readers.evidence.reading import Reading
 from shipseal.readers.evidence.scans.advisories import record, scan
 from shipseal.readers.evidence.scans.ecosystems import package_purl, purl_type
+from shipseal.readers.evidence.scans.trivy_systems import UNSUPPORTED, System, sign_of_no_scan
 from shipseal.readers.subjects import made_at, subject
 
 T = TypeVar("T")
 
 _FINDING_SCANS = {"config", "secret"}
 _OTHER_SCANS = {*_FINDING_SCANS, "custom", "license", "license-file"}
+#: Trivy lists the packages of these types, and looks none of them up.
+_NEVER_SCANNED = {*UNSUPPORTED, "conda-environment", "conda-pkg", "coreos"}
 
 
 class _Identifier(Struct, frozen=True, gc=False):
@@ -55,6 +58,8 @@ class _Package(Struct, rename="pascal", gc=False):
     name: str = ""
     version: str = ""
     release: str = ""
+    src_name: str = ""
+    src_version: str = ""
     identifier: _Identifier | None = None
 
     def purl(self, ecosystem: str | None) -> str:
@@ -95,14 +100,8 @@ class _Result(Struct, rename="pascal"):
     experimental_modified_findings: list[_Suppressed] | None = None
 
 
-class _System(Struct, rename="pascal"):
-    family: str = ""
-    name: str = ""
-    ended: bool = field(default=False, name="EOSL")
-
-
 class _Metadata(Struct, rename="pascal"):
-    system: _System | None = field(default=None, name="OS")
+    system: System | None = field(default=None, name="OS")
     image_id: str | None = field(default=None, name="ImageID")
     repo_digests: list[str] | None = None
     commit: str | None = None
@@ -117,6 +116,7 @@ class _Server(Struct):
 
 
 class _Tool(Struct, rename="pascal"):
+    version: str = ""
     server: _Server | None = None
 
 
@@ -140,15 +140,19 @@ def read(document: Document) -> Reading:
     found = tuple(sorted({one for result in results for one in _findings(document, result)}))
     findings = found if found or any(one.scanned in _FINDING_SCANS for one in results) else None
     scanned = [one for one in results if one.scanned not in _OTHER_SCANS or one.vulnerabilities]
-    if results and not scanned:
+    sign = _sign_of_no_scan(report)
+    if sign or (results and not scanned):
         if findings is None:
             raise document.error(
-                "it shows no scan of packages for vulnerabilities",
+                f"Trivy listed the packages without scanning them: {sign}"
+                if sign
+                else "it shows no scan of packages for vulnerabilities",
                 remedy="Run Trivy with --scanners vuln.",
                 code="nothing_measured",
             )
         return Reading(kind="findings", subject=about, made=made, findings=findings)
 
+    scanned = [one for one in scanned if one.type not in _NEVER_SCANNED or _has_flaws(one)]
     records, named = [], []
     for result in scanned:
         suppressed = _suppressed(document, result, _Vulnerability, "vulnerability")
@@ -171,6 +175,24 @@ def read(document: Document) -> Reading:
     return replace(reading, findings=findings)
 
 
+def _has_flaws(result: _Result) -> bool:
+    modified = result.experimental_modified_findings or ()
+    return bool(result.vulnerabilities) or any(one.type == "vulnerability" for one in modified)
+
+
+def _sign_of_no_scan(report: _Report) -> str:
+    results = report.results or []
+    system = report.metadata.system if report.metadata else None
+    of_system = [one for one in results if one.scanned == "os-pkgs"]
+    is_recent = report.trivy and report.trivy.version
+    if not (is_recent and system and of_system) or any(map(_has_flaws, results)):
+        return ""
+    packages = [package for result in of_system for package in result.packages or ()]
+    binaries = [f"{one.name}@{one.version}-{one.release}" for one in packages]
+    sources = [f"{one.src_name}@{one.src_version}" for one in packages]
+    return sign_of_no_scan(system, [*binaries, *sources])
+
+
 def _suppressed(document: Document, result: _Result, shape: type[T], *kinds: str) -> list[T]:
     modified = result.experimental_modified_findings or ()
     return [document.convert(one.finding, shape) for one in modified if one.type in kinds]
@@ -190,9 +212,7 @@ def _subject(report: _Report) -> Subject:
 
 def _end_of_life(report: _Report) -> str:
     system = report.metadata.system if report.metadata else None
-    if system is None or not system.ended:
-        return ""
-    return f"{system.family} {system.name}".strip() or "unknown"
+    return str(system) if system and system.ended else ""
 
 
 def _record(found: _Vulnerability, result: _Result) -> Vulnerability:
