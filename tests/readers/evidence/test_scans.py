@@ -335,3 +335,20 @@ def test_a_clean_trivy_scan_covers_its_system_and_its_libraries(report):
 def test_what_trivy_lists_and_never_looks_up_is_not_covered(kind):
     scan = read(trivy_of_system(kind, "41") | {"Trivy": None}).scan
     assert (scan.ecosystems, scan.packages) == (("npm",), ("pkg:npm/quill@1.0.0",))
+
+
+@pytest.mark.parametrize("files", [[], [{"package_manager": "debian:12 (apt)"}]])
+def test_the_package_list_of_gitlabs_container_scanning_covers_nothing(files):
+    files = [one | {"dependencies": [{"package": {"name": "tar"}}]} for one in files]
+    report = gitlab_scan("dependency", scan={"analyzer": {"id": "gcs"}}, dependency_files=files)
+    assert read(report).scan.ecosystems == ()
+
+
+def test_grype_pointed_at_one_package_covers_no_other():
+    def scan_of(kind, target):
+        return read(CLEAN_GRYPE | {"source": {"type": kind, "target": target}}).scan
+
+    scan = scan_of("purl", "pkg:npm/quill@1.0.0")
+    assert (scan.ecosystems, scan.listed) == (("npm",), ("npm",))
+    assert scan.packages == ("pkg:npm/quill@1.0.0",)
+    assert scan_of("cpe", "cpe:2.3:a:example:quill:1.0.0:*:*:*:*:*:*:*").ecosystems == ()

@@ -20,6 +20,9 @@ _ANALYZERS = {
 def read(document: Document) -> Reading:
     """Read the findings, and the scanned packages where the report lists them."""
     report = load(document)
+    # Container scanning writes such a report too, only to list the image's packages.
+    if report.scan.analyzer.id == "gcs" and not report.vulnerabilities:
+        return scan((), made=report.made())
     files = report.dependency_files or []
     types = {one.path: purl_type(one.package_manager) or file_type(one.path) for one in files}
     return scan(

@@ -1,5 +1,7 @@
 """Grype's JSON report."""
 
+from collections.abc import Collection
+
 from msgspec import Struct, field
 
 from shipseal.model.facts import Subject, Vulnerability
@@ -80,6 +82,10 @@ class _Source(Struct):
     type: str = ""
     target: _Image | str | None = None
 
+    @property
+    def text(self) -> str:
+        return self.target if isinstance(self.target, str) else ""
+
 
 class _Status(Struct):
     built: str | None = None
@@ -118,23 +124,31 @@ def read(document: Document) -> Reading:
     if alert := alerts.get("distro-eol"):
         ended = alert.metadata or distro
         end_of_life = " ".join(filter(None, (ended.name, ended.version))) or "unknown"
-    matches, source = [*(report.matches or ()), *(report.ignored_matches or ())], report.source
-    target = source.target if source else None
-    # Pointed at one lock file, it saw no other ecosystem.
-    only = file_type(target) if source and source.type == "file" and isinstance(target, str) else ""
+    matches = [*(report.matches or ()), *(report.ignored_matches or ())]
+    source = report.source or _Source()
     return scan(
         map(_record, matches),
-        ecosystems=[only] if only else (*LANGUAGE_TYPES, *systems),
+        ecosystems=_ecosystems(source, systems),
+        listed=[package_purl(None, "", None, source.text) if source.type == "purl" else ""],
         named=(
             package_purl(one.type, one.name, one.version)
             for one in (match.artifact for match in matches)
             if not one.purl
         ),
-        subject=_subject(target),
+        subject=_subject(source.target),
         made=made_at(descriptor.timestamp),
         database_built=made_at((database.status or database).built),
         end_of_life=end_of_life,
     )
+
+
+def _ecosystems(source: _Source, systems: Collection[str]) -> Collection[str]:
+    """Pointed at one package or at one lock file, Grype saw nothing else."""
+    if source.type in ("purl", "cpe"):
+        return ()
+    if source.type == "file" and (only := file_type(source.text)):
+        return [only]
+    return (*LANGUAGE_TYPES, *systems)
 
 
 def _subject(target: _Image | str | None) -> Subject:
