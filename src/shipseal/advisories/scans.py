@@ -44,7 +44,7 @@ def read_scans(
     doubts = [f"{one.name}: {one.problem}" for one in scans.reports if one.problem]
     foreign = contradictions(manifest.artifacts, known, scans.reports)
     others = [foreign[report].text for report in scans.reports if report in foreign]
-    if others or scans.vulnerabilities is None:
+    if others or (scans.vulnerabilities is None and not scans.scans):
         return Scanned((), [*map(Unchecked, doubts + others), *gaps(open_gaps)])
 
     inputs = RuleInputs(manifest, scans, None, known, Waivers((), "", today), today)
@@ -52,7 +52,7 @@ def read_scans(
     doubts += (doubt.item.text for doubt in rule.doubts(inputs))
     left = tuple(component for components in open_gaps.values() for component in components)
     skipped: list[Component] = []
-    found = scans.vulnerabilities
+    found = scans.vulnerabilities or ()
     if left:
         coverage = scan_coverage(replace(manifest, components=left), scans)
         doubts += (doubt.item.text for doubt in coverage.doubts)

@@ -352,3 +352,9 @@ def test_grype_pointed_at_one_package_covers_no_other():
     assert (scan.ecosystems, scan.listed) == (("npm",), ("npm",))
     assert scan.packages == ("pkg:npm/quill@1.0.0",)
     assert scan_of("cpe", "cpe:2.3:a:example:quill:1.0.0:*:*:*:*:*:*:*").ecosystems == ()
+
+
+def test_scans_that_saw_no_package_leave_the_vulnerabilities_unknown():
+    """A rule in CEL would take an empty list for a clean scan."""
+    assert facts_of(trivy_results()).vulnerabilities is None
+    assert facts_of(trivy_results(), CLEAN_GRYPE).vulnerabilities == ()

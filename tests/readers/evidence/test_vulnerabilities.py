@@ -120,7 +120,7 @@ def test_a_commit_stands_in_for_a_version():
     ],
 )
 def test_a_clean_scan(report):
-    assert facts_of(report).vulnerabilities == ()
+    assert read(report).vulnerabilities == ()
 
 
 @pytest.mark.parametrize(

@@ -59,9 +59,10 @@ class VulnerabilitiesRule(Rule, frozen=True):
 
     def judge(self, name: str, inputs: RuleInputs) -> Judgement:
         """Find the vulnerabilities that are too severe, and check what the scans looked at."""
-        if inputs.facts.vulnerabilities is None:
+        if inputs.facts.vulnerabilities is None and not inputs.facts.scans:
             return no_report("vulnerability", "a scanner's JSON report (Trivy, Grype, OSV-Scanner)")
-        severe = [found for found in inputs.facts.vulnerabilities if self.is_severe(found)]
+        every = inputs.facts.vulnerabilities or ()
+        severe = [found for found in every if self.is_severe(found)]
         judged = [found for found in severe if not self.ignores(found)]
         judged.sort(key=lambda found: (_RANK[found.severity], found.id, found))
 
@@ -85,7 +86,7 @@ class VulnerabilitiesRule(Rule, frozen=True):
         rating = "critical" if self.fail_on == "critical" else f"{self.fail_on} or above"
         message = sentence(
             f"{counted(len(new), f'{noun}y', f'{noun}ies')} rated {rating}, or unrated "
-            f"(none allowed), of {len(inputs.facts.vulnerabilities):,} found",
+            f"(none allowed), of {len(every):,} found",
             f"{len(severe) - len(judged):,} ignored with no fix"
             if len(severe) > len(judged)
             else "",

@@ -65,7 +65,12 @@ def _merged(reports: tuple[Report, ...], readings: Sequence[Reading]) -> Facts:
     tests = [(reading.format, reading.cases) for reading in readings if reading.tests]
     coverage = _given(reading.coverage for reading in readings)
     findings = _given(reading.findings for reading in readings)
-    scans = _given(reading.vulnerabilities for reading in readings)
+    # A scanner that saw no package found nothing, which is not to say that there is nothing.
+    scans = _given(
+        reading.vulnerabilities
+        for reading in readings
+        if reading.vulnerabilities or (reading.scan and reading.scan.ecosystems)
+    )
     return Facts(
         reports=reports,
         tests=merge_tests(tests) if tests else None,
