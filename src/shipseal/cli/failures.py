@@ -22,16 +22,24 @@ class Failure(NamedTuple):
     remedy: str = ""
     code: str = "invalid"
 
+    def document(self) -> dict[str, str]:
+        """Give the fields that `--json` prints."""
+        message, remedy = neutralise(self.message), neutralise(self.remedy)
+        return {"error": message, "remedy": remedy, "code": self.code}
+
 
 def explain(error: BaseException) -> Failure:
     """Turn an error into a failure. Of several that came together, choose the most telling."""
     leaves = list(leaves_of(error))
     leaves.sort(key=lambda leaf: not isinstance(leaf, ShipsealError))
-    return next(filter(None, map(_expected, leaves)), None) or Failure(
+    found = next(filter(None, map(_expected, leaves)), None) or Failure(
         Exit.USAGE,
         f"an internal error stopped the command ({type(leaves[0]).__name__})",
         "Run it again with SHIPSEAL_DEBUG=1 for the traceback, and report that as a bug.",
         "internal",
+    )
+    return found._replace(
+        message=output.discreet(found.message), remedy=output.discreet(found.remedy)
     )
 
 
@@ -41,7 +49,7 @@ def announce(error: BaseException, *, as_json: bool) -> int:
     if Settings.read().debug and not any(map(_expected, leaves_of(error))):
         import traceback
 
-        output.say("".join(traceback.format_exception(error)), err=True)
+        output.say(output.discreet("".join(traceback.format_exception(error))), err=True)
     # A reader that has seen enough, such as `head`, is not worth a message.
     if failure.exit_code == BROKEN_PIPE:
         return failure.exit_code
@@ -50,13 +58,7 @@ def announce(error: BaseException, *, as_json: bool) -> int:
         output.say(failure.remedy, err=True)
     github.publish_failure(failure.message, failure.remedy)
     if as_json and not output.json_printed.get():
-        output.print_json(
-            {
-                "error": neutralise(failure.message),
-                "remedy": neutralise(failure.remedy),
-                "code": failure.code,
-            }
-        )
+        output.print_json(failure.document())
     return failure.exit_code
 
 
@@ -65,9 +67,12 @@ def _expected(error: BaseException) -> Failure | None:
         case ShipsealError():
             return Failure(error.exit_code, error.local_message, error.remedy, error.code)
         case click.ClickException():
+            from shipseal.cli.echoes import without_arguments
+
+            message = without_arguments(error.format_message(), output.arguments.get())
             context = error.ctx if isinstance(error, click.UsageError) else None
             remedy = f"See '{context.command_path} --help'." if context else ""
-            return Failure(Exit.USAGE, error.format_message(), remedy, "usage")
+            return Failure(Exit.USAGE, message, remedy, "usage")
         case KeyboardInterrupt() | click.Abort():
             return Failure(INTERRUPTED, "interrupted", code="interrupted")
         case BrokenPipeError():

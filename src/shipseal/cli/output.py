@@ -14,6 +14,9 @@ from shipseal.render.text import json_text, neutralise, plain
 #: Whether this run has printed its one JSON document, so that a later error adds no second.
 json_printed = ContextVar("json_printed", default=False)
 
+#: This run's command line, whose secrets no error or warning may repeat.
+arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
+
 PROGRESS_DELAY_SECONDS = 0.5
 
 
@@ -46,7 +49,14 @@ def print_file(text: str) -> None:
 
 def warn(text: str) -> None:
     """Print a warning on stderr."""
-    say(f"warning: {text}", fg="yellow", err=True)
+    say(f"warning: {discreet(text)}", fg="yellow", err=True)
+
+
+def discreet(text: str) -> str:
+    """Give an error's or a warning's text without the secrets of the command line."""
+    from shipseal.cli.echoes import without_secrets
+
+    return without_secrets(text, arguments.get())
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -51,7 +51,8 @@ def approve(names: tuple[str, ...], as_json: bool, **given: Any) -> Exit:
         try:
             approved.append(_decide("approve", name=name, **given))
         except ShipsealError as error:
-            code, left[name] = max(code, error.exit_code), error.message
+            code = max(code, error.exit_code)
+            left[output.discreet(name)] = output.discreet(error.message)
             output.warn(f"{name}: {error.message}. {error.remedy}".strip())
         else:
             output.say(f"{name}: {approved[-1].message}", err=as_json)

@@ -96,7 +96,7 @@ def add(
     if kind is None or not roles:
         kind = next((kind or i.kind for i in _fetch(target, tenant) if i.name == name), None)
     if kind is None:
-        raise click.UsageError(f"There is no identity {name} yet. Give --kind and --role.")
+        raise click.UsageError("No identity has that name yet. Give --kind and --role.")
     pem = read_public_key(public_key).pem if public_key else ""
     if key_out:
         pem = new_key_file(key_out).public.pem

@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from shipseal.cli import output
+from shipseal.cli.failures import explain
 from shipseal.cli.options import PATH, allow_option, env_option, example, image_option, json_option
 from shipseal.errors import ShipsealError
 from shipseal.model.items import counted, some
@@ -111,7 +112,7 @@ def verify(
         found = error.verification if isinstance(error, verify_workflow.ArtifactsError) else None
         if as_json and not output.json_printed.get():
             fields = asdict(found) if found else {"verified": False, **_NO_DIFFERENCES}
-            output.print_json(fields | _problem(error))
+            output.print_json(fields | explain(error).document())
         elif found:
             _name_differences(found)
         raise
@@ -127,7 +128,7 @@ def _verify_images(wanted: "WantedImages", *, as_json: bool, **asked: Any) -> No
     result, failure = verify_images(wanted.images, **asked)
     if as_json:
         fields = asdict(result) | _NO_DIFFERENCES | _left_out(wanted)
-        output.print_json(fields | (_problem(failure) if failure else {}))
+        output.print_json(fields | (explain(failure).document() if failure else {}))
     elif result.verified or len(result.images) > 1:
         if result.verified:
             count = counted(len(result.images), "image")
@@ -143,10 +144,6 @@ def _verify_images(wanted: "WantedImages", *, as_json: bool, **asked: Any) -> No
         _say_limits(result, wanted)
     if failure:
         raise failure
-
-
-def _problem(error: ShipsealError) -> dict[str, str]:
-    return {"error": error.message, "remedy": error.remedy, "code": error.code}
 
 
 def _left_out(wanted: "WantedImages") -> dict[str, object]:

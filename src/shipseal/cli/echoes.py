@@ -1,0 +1,58 @@
+"""Keeps a secret that was typed in the wrong place out of the error that follows.
+
+An error ends up in a CI job's log, and often quotes the argument that it is about.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from shipseal.redaction import REDACTED, redact
+
+#: A signer's PIN and Vault's tokens, which reports do not hold and so `redact` does not know.
+_SIGNER_SECRET = re.compile(r"(?i)((?<![a-z])pin(?:-value)?=)[^&;]+|\b(hv[sbr]\.)[\w-]{20,}")
+#: The letter after a backslash is an escape, as in a quoted line break.
+_WORD = re.compile(r"(?<!\\)[^\W_]+")
+#: A mistyped command, option or choice, or a small number.
+_HARMLESS = re.compile(r"[a-z_-]{0,24}|--[a-z][a-z0-9-]{0,30}|-[A-Z]|-?[0-9]{1,3}")
+_SHORTEST_PIECE = 4
+
+
+def without_secrets(text: str, args: Sequence[str]) -> str:
+    """Redact from a message each PIN, password, token and key that the arguments hold.
+
+    It goes word by word, since a message may quote an argument in part, or as a tidied path.
+    """
+    secret = Counter[str]()
+    for arg in args:
+        cleaned = _SIGNER_SECRET.sub(rf"\1\2{REDACTED}", arg)
+        # There, `token=` is a label, which the signer's own errors need to name.
+        if "pkcs11:" not in arg.lower():
+            cleaned = redact(cleaned)
+        secret += Counter(_WORD.findall(arg)) - Counter(_WORD.findall(cleaned))
+    joined = " ".join(secret)
+
+    def shown(found: re.Match[str]) -> str:
+        word = found[0]
+        is_piece = len(word) >= _SHORTEST_PIECE and word in joined
+        return REDACTED if word in secret or is_piece else word
+
+    return _WORD.sub(shown, text)
+
+
+def without_arguments(text: str, args: Sequence[str]) -> str:
+    """Name each argument that a usage error quotes by its position, unless it is a plain word.
+
+    What could not be parsed may be anything, such as a bare PIN.
+    """
+    positions: dict[str, int] = {}
+    for position, arg in enumerate(args, 1):
+        for part in (arg, *arg.split("=", 1)) if arg.startswith("-") else (arg,):
+            if not _HARMLESS.fullmatch(part):
+                positions.setdefault(repr(part), position)
+                positions.setdefault(part, position)
+    if not positions:
+        return text
+    spellings = "|".join(map(re.escape, sorted(positions, key=len, reverse=True)))
+    quoted = re.compile(rf"(?<![^\s(])(?:{spellings})(?![^\s).:])")
+    return quoted.sub(lambda found: f"<argument {positions[found[0]]}>", text)
