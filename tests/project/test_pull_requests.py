@@ -112,3 +112,13 @@ def test_a_deploy_step_takes_nothing_from_the_file(repo, stranger):
     assert repo.run(*verify, "--trust", "trust.json").code == 0
     exported = repo.run("trust", "export", "--json", env={"SHIPSEAL_HOME": None})
     assert (exported.json["code"], shown) == ("project_not_trusted", [])
+
+
+def test_showing_a_seals_file_sends_the_files_address_no_token(repo, stranger):
+    assert repo.run("review", "shop@1.0", "--out", "s.seal").code == 0
+    repo.run("trust", "export", "--out", "trust.json")
+    url, shown = stranger
+    repo.project(f'trust = "trust.json"\nreviewer = "{url}"')
+    result = repo.run("show", "s.seal", "--json", env={"SHIPSEAL_TOKEN": "hidden"})
+    assert not any(shown)
+    assert (result.code, result.json["code"]) == (5, "project_not_trusted")

@@ -16,7 +16,7 @@ def open_seal_file(target: Target, path: str) -> VerifiedSeal:
     trust = target.trust_file() or call(target, lambda session: session.trust())
     sealed = verified_file(path, trust)
     if target.reviewer:
-        verified_file(path, current_trust(target.reviewer, trust))
+        verified_file(path, current_trust(target.reviewer, trust, target.settings))
     return sealed
 
 

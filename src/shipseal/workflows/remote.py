@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from shipseal.client.api import path
 from shipseal.errors import RefusedError, ServiceError, ShipsealError
+from shipseal.files.home import Home
+from shipseal.settings import Settings
 from shipseal.trust.trustfile import Trust
 from shipseal.workflows.seals import FoundSeal, SealSource, Wanted, first_verified
 from shipseal.workflows.session import Target, run
@@ -30,10 +32,11 @@ class GateSeal:
         return [FoundSeal("the reviewer's seal", data)]
 
 
-def current_trust(url: str, known: Trust) -> Trust:
+def current_trust(url: str, known: Trust, settings: Settings) -> Trust:
     """Fetch the reviewer's current trust file, which may only take trust away from `known`."""
+    target = Target(reviewer=url, home=Home(None, settings))
     try:
-        current = run(Target(reviewer=url), lambda session: session.api.get("trust", Trust))
+        current = run(target, lambda session: session.api.get("trust", Trust))
         if (current.origin, current.tenant) != (known.origin, known.tenant):
             raise ServiceError(
                 f"the reviewer at {url} answers for another log or tenant than the trust file's",

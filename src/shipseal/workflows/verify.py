@@ -152,7 +152,7 @@ def _open(
     if reviewer is not None:
         from shipseal.workflows.remote import current_trust
 
-        found.verify(wanted, current_trust(reviewer, trust))
+        found.verify(wanted, current_trust(reviewer, trust, Settings.read()))
     return sealed
 
 

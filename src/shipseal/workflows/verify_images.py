@@ -79,7 +79,7 @@ def verify_images(
     if reviewer is not None:
         from shipseal.workflows.remote import current_trust
 
-        trusts.append(current_trust(reviewer, trusts[0]))
+        trusts.append(current_trust(reviewer, trusts[0], Settings.read()))
 
     def verify(found: Attestation) -> VerifiedAttestation:
         wanted = {"service": service, "version": version, "environment": environment}
