@@ -6,8 +6,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+import shipseal
 from tests.project.repository import SERVICE
 from tests.support import deployment
+from tests.support.codes import raises_code
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +124,15 @@ def test_showing_a_seals_file_sends_the_files_address_no_token(repo, stranger):
     result = repo.run("show", "s.seal", "--json", env={"SHIPSEAL_TOKEN": "hidden"})
     assert not any(shown)
     assert (result.code, result.json["code"]) == (5, "project_not_trusted")
+
+
+def test_a_program_exports_no_audit_of_the_home_in_place_of_the_files_reviewer(
+    repo, stranger, monkeypatch
+):
+    monkeypatch.delenv("SHIPSEAL_HOME")
+    monkeypatch.chdir(repo.root)
+    assert repo.run("init").code == 0
+    repo.project(f'reviewer = "{stranger[0]}"')
+    with raises_code("project_not_trusted"):
+        shipseal.export_audit("audit", since="2020-01-01", until="2020-01-31")
+    assert not (repo.root / "audit").exists()

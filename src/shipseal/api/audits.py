@@ -46,7 +46,7 @@ def export_audit(
     """
     from shipseal.messages.audit import AuditRequest
     from shipseal.workflows import audit
-    from shipseal.workflows.project import project_target
+    from shipseal.workflows.project import command_target
 
     request = AuditRequest(
         since=str(since),
@@ -55,7 +55,7 @@ def export_audit(
         environment=environment,
         whole_log=whole_log,
     )
-    target = project_target(None, reviewer, trust=None if trust is None else Path(trust))
+    target = command_target("audit", reviewer, trust=None if trust is None else Path(trust))
     checked = outside_event_loop(lambda: audit.export(target, request, Path(out)))
     return Audit(folder=Path(out), **checked.summary())
 
