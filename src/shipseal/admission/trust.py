@@ -1,5 +1,6 @@
 """Whom the webhook trusts now: its trust file, less all that a reviewer has withdrawn."""
 
+from shipseal.client.gate import check_same_gate
 import time
 from pathlib import Path
 
@@ -101,13 +102,7 @@ class CurrentTrust:
                 found = await HttpApi(connection).get("trust", Trust)
         if found is None:
             raise ServiceError(f"the reviewer at {self._reviewer} did not answer in time")
-        if _gate_of(found) != _gate_of(self._file):
-            raise ServiceError(
-                f"the reviewer at {self._reviewer} answers for another log or tenant than the "
-                "trust file's",
-                remedy="Ask the reviewer that made the trust file, as an identity of its tenant.",
-                code="wrong_gate",
-            )
+        check_same_gate(self._reviewer, found, self._file)
         # A reviewer that was restored from a backup may have forgotten a revocation.
         found = _with_all_of(replace(found, checkpoint=""), self._withdrawn or found)
         self._answered = time.time()

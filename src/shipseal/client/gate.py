@@ -1,5 +1,6 @@
 """What commands, the Python API and `shipseal mcp` ask of a gate, wherever it runs."""
 
+from shipseal.trust.trustfile import Trust
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -68,6 +69,16 @@ class GateClient(Protocol):
 
         Raises ServiceError if the review is still running when the time is up.
         """
+
+
+def check_same_gate(url: str, answered: Trust, known: Trust) -> None:
+    """Raise ServiceError unless a reviewer answered for the trust file's log and tenant."""
+    if (answered.origin, answered.tenant) != (known.origin, known.tenant):
+        raise ServiceError(
+            f"the reviewer at {url} answers for another log or tenant than the trust file's",
+            remedy="Ask the reviewer that made the trust file, as an identity of the same tenant.",
+            code="wrong_gate",
+        )
 
 
 def unfinished(review_id: str, progress: str) -> ServiceError:

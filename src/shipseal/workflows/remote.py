@@ -1,5 +1,6 @@
 """Asking a gate for a seal, and for what has been revoked."""
 
+from shipseal.client.gate import check_same_gate
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -37,12 +38,7 @@ def current_trust(url: str, known: Trust, settings: Settings) -> Trust:
     target = Target(reviewer=url, home=Home(None, settings))
     try:
         current = run(target, lambda session: session.api.get("trust", Trust))
-        if (current.origin, current.tenant) != (known.origin, known.tenant):
-            raise ServiceError(
-                f"the reviewer at {url} answers for another log or tenant than the trust file's",
-                remedy="Ask the reviewer that made the trust file, as an identity of the same "
-                "tenant.",
-            )
+        check_same_gate(url, current, known)
     except ServiceError as error:
         error.remedy = f"{error.remedy} {_OR_OFFLINE}".strip()
         raise
