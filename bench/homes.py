@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench.timing import Command, WrongResultError
 from shipseal.files import home as home_folder
+from shipseal.settings import Settings
 from shipseal.workflows.session import Target
 
 
@@ -29,7 +30,7 @@ class Home:
     def target(self) -> Target:
         """For a client in this process."""
         urls = {role: each["url"] for role, each in self.services.items()}
-        return Target(**urls, home=home_folder.Home(self.path))
+        return Target(**urls, home=home_folder.Home(self.path, Settings.read()))
 
     def command(self, *words: object) -> Command:
         env = {f"SHIPSEAL_{role.upper()}": each["url"] for role, each in self.services.items()}

@@ -56,7 +56,7 @@ def replicas_row(setting: Setting, release: SmallRelease) -> Row:
                 (folder / "gate.toml").write_text("[tests]\n")
                 gate.ok("policy", "set", folder / "gate.toml")
                 home = gate.gate.keyring.home
-                target = Target(gate.reviewer, gate.tools, gate.trust_file(), home)
+                target = Target(gate.reviewer, gate.tools, gate.trust_file(), home=home)
                 [(rate, _, _)] = anyio.run(_measure, target, release, setting.runs, [_REVIEW])
                 gate.ok("log", "verify")
             rates.append(rate)

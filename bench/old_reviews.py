@@ -15,6 +15,7 @@ from shipseal.gate.events import Event
 from shipseal.gate.transaction import REVIEWER
 from shipseal.model.records import LogEntry
 from shipseal.packages.versions import release_order
+from shipseal.settings import Settings
 from shipseal.store import log, tables
 from shipseal.tlog import merkle
 
@@ -29,7 +30,7 @@ class HistoryCopied(Event, frozen=True):
 
 def multiply(home: Path, total: int) -> None:
     """All are of one service, where its indexes help least. A copy's files are stand-ins."""
-    gate = open_gate(Home(home), None)
+    gate = open_gate(Home(home, Settings.read()), None)
     with contextlib.closing(gate.database), gate.transaction("default", REVIEWER) as transaction:
         db = transaction.db
         reviews = db.execute(select(tables.reviews).order_by("updated")).mappings().all()

@@ -17,6 +17,7 @@ from shipseal.canonical import sha256
 from shipseal.files import home as home_folder
 from shipseal.gate.admin.setup import open_gate
 from shipseal.messages.search import Sightings
+from shipseal.settings import Settings
 from shipseal.store import tables
 from shipseal.workflows.session import Session, open_session
 
@@ -37,7 +38,7 @@ def rows(setting: Setting) -> Iterator[Row]:
     many = Home(shutil.copytree(few.folder, setting.folder / "many-releases"))
     sizes = []
     for home, total in ((many, setting.size(100 * _FEW)), (few, setting.size(_FEW))):
-        database = open_gate(home_folder.Home(home.path), None).database
+        database = open_gate(home_folder.Home(home.path, Settings.read()), None).database
         with contextlib.closing(database), database.write() as db:
             sizes.append(multiply(db, total))
     with many.served() as first, few.served() as second:

@@ -78,7 +78,9 @@ def _source_of(commit: str, folder: Path) -> Path | None:
 
 async def _round(home: Home, release: SmallRelease, series: int, count: int) -> float:
     """Record `count` releases, review each as a new client would, and give the CPU of a review."""
-    key = KeyCredential(home_folder.read_key(home_folder.Home(home.path).owner_key))
+    key = KeyCredential(
+        home_folder.read_key(home_folder.Home(home.path, Settings.read()).owner_key)
+    )
     async with open_connection(
         "reviewer", home.services["reviewer"]["url"], key, settings=Settings()
     ) as reviewer:

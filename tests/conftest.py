@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from shipseal.errors import ServiceError
 from shipseal.sandbox.reader import ALLOW_UNCONFINED, confined_sandbox
+from shipseal.settings import Settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -162,7 +163,7 @@ def logged(tmp_path, monkeypatch):
 
     path = tmp_path / "services.log"
     monkeypatch.setenv("SHIPSEAL_LOG", str(path))
-    logs.start()
+    logs.start(Settings.read())
     yield lambda: [json.loads(line) for line in path.read_text().splitlines()]
     monkeypatch.delenv("SHIPSEAL_LOG")
-    logs.start()
+    logs.start(Settings.read())

@@ -48,14 +48,21 @@ class Settings(Struct, frozen=True, kw_only=True):
     from_project: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, **flags: str | bool | None) -> Self:
-        """Read the environment. A flag that has a value beats the variable of its name."""
+    def read(cls) -> Self:
+        """Read the environment. Only an entry point calls this, and passes the result on."""
         found: dict[str, object] = {}
         for name, default in asdict(cls()).items():
-            value = flags.get(name) or os.environ.get(f"SHIPSEAL_{name.upper()}")
+            value = os.environ.get(f"SHIPSEAL_{name.upper()}")
             if value and isinstance(default, str | bool):
-                found[name] = value if isinstance(default, str) else value in (True, "1")
+                found[name] = value if isinstance(default, str) else value == "1"
         return cls(**found)  # type: ignore[arg-type]
+
+    def with_flags(self, **flags: str | bool | os.PathLike[str] | None) -> Self:
+        """Let each flag that has a value beat the variable of its name."""
+        given = {
+            name: flag if flag is True else os.fspath(flag) for name, flag in flags.items() if flag
+        }
+        return replace(self, **given)
 
     def with_project(self, **values: str) -> Self:
         """Take the project file's value for each setting that no flag or variable gave."""

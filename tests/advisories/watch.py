@@ -17,6 +17,7 @@ from shipseal.messages.deployments import NewDeployment
 from shipseal.messages.notices import NewWebhook, Notice
 from shipseal.messages.rechecks import RecheckRequest
 from shipseal.messages.search import FindQuery
+from shipseal.settings import Settings
 from shipseal.store import tables
 from tests.gate.desk import Desk
 from tests.pages.office import passing_tests
@@ -76,7 +77,7 @@ class Watch(Desk):
 
 @contextmanager
 def open_watch(folder, database_url):
-    gate = open_gate(Home(folder), database_url)
+    gate = open_gate(Home(folder, Settings.read()), database_url)
     with closing(gate.database):
         watch = Watch(gate, "http://127.0.0.1")
         watch.policy(SCANNED)

@@ -10,6 +10,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
 from shipseal.assistant.server import agent_server
+from shipseal.settings import Settings
 from shipseal.workflows.project import project_target
 from tests.support.builds import APPROVAL_POLICY
 
@@ -50,7 +51,7 @@ def in_process(monkeypatch):
     def host(gate, who, **more):
         for name, value in (settings(gate, who) | more).items():
             monkeypatch.setenv(name, value)
-        return hosting(agent_server(project_target(None)).server)
+        return hosting(agent_server(project_target(None, Settings.read())).server)
 
     return host
 

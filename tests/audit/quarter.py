@@ -20,6 +20,7 @@ from shipseal.messages.audit import AuditRequest
 from shipseal.messages.deployments import NewDeployment, Observation, PodImage
 from shipseal.model.duties import Author, Link
 from shipseal.model.identity import Right
+from shipseal.settings import Settings
 from tests.gate.desk import Desk
 from tests.pages.office import passing_tests
 from tests.support.evidence import trivy
@@ -85,7 +86,7 @@ class Gatehouse(Desk):
 
 @contextmanager
 def opened(folder, store):
-    gate = open_gate(Home(folder / "home"), store)
+    gate = open_gate(Home(folder / "home", Settings.read()), store)
     with closing(gate.database):
         yield Gatehouse(gate, "http://127.0.0.1")
 

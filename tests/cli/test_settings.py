@@ -43,9 +43,21 @@ def test_only_the_settings_read_a_shipseal_variable():
     assert readers - OTHERS_VARIABLES == {"settings.py"}
 
 
+def test_only_the_entry_points_and_the_guard_on_outputs_read_the_settings():
+    readers = {
+        path.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if "Settings.read(" in path.read_text()
+    }
+    assert {name for name in readers if not name.startswith("api/")} == {
+        "cli/main.py",
+        "files/outputs.py",
+    }
+
+
 def test_a_flag_beats_its_variable_and_no_secret_is_shown(monkeypatch):
     for name, value in {"REVIEWER": "a", "TOOLS": "b", "TOKEN": "hidden", "DEBUG": "0"}.items():
         monkeypatch.setenv(f"SHIPSEAL_{name}", value)
-    settings = Settings.read(reviewer="flag", tools=None)
+    settings = Settings.read().with_flags(reviewer="flag", tools=None)
     assert (settings.reviewer, settings.tools, settings.debug) == ("flag", "b", False)
     assert "hidden" not in f"{settings} {settings!r}"

@@ -13,6 +13,7 @@ import pytest
 from shipseal.errors import InputError
 from shipseal.files.home import Home
 from shipseal.gate.admin import keys
+from shipseal.settings import Settings
 from tests.pages.office import Office
 from tests.support import cli
 
@@ -49,7 +50,7 @@ def test_a_first_init_can_be_finished_whichever_write_fails(
     tmp_path, monkeypatch, new_store, killed
 ):
     for number in itertools.count():
-        home = Home(tmp_path / str(number))
+        home = Home(tmp_path / str(number), Settings.read())
         env = {"SHIPSEAL_HOME": home.path, "SHIPSEAL_DATABASE_URL": new_store()}
         with failing(monkeypatch, number, killed=killed) as failed:
             cli.run("init", env=env | {"SHIPSEAL_DEBUG": None})
@@ -85,7 +86,7 @@ def test_an_init_that_is_really_killed_before_its_commit_can_be_finished(tmp_pat
     )
     env = {"SHIPSEAL_DATABASE_URL": new_store() or ""}
     assert subprocess.run([sys.executable, "-c", script], env=os.environ | env).returncode == -9
-    assert Home().owner_key.exists()
+    assert Home(None, Settings.read()).owner_key.exists()
     assert [cli.run(each, env=env).code for each in ("init", "doctor")] == [0, 0]
 
 

@@ -26,6 +26,7 @@ from shipseal.model.records import timestamp
 from shipseal.model.review import Label
 from shipseal.model.verdict import ExceptionRequest
 from shipseal.seal.verify import verify_seal
+from shipseal.settings import Settings
 from shipseal.store import log
 from tests.gate.desk import Desk
 from tests.gate.model import Place
@@ -72,7 +73,7 @@ class Driver(Desk):
 
     def __init__(self, folder, new_store):
         self.folder, self.new_store = folder, new_store
-        self.home = Home(folder / "home")
+        self.home = Home(folder / "home", Settings.read())
         tomorrow = datetime.datetime.now(datetime.UTC) + datetime.timedelta(days=1)
         self.start = self.now = tomorrow.replace(hour=0, minute=0, second=0, microsecond=0)
         super().__init__(self._open(new_store()), "http://127.0.0.1")

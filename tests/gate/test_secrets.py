@@ -15,6 +15,7 @@ from shipseal.gate.admin import backup, keys, webhooks
 from shipseal.gate.admin.setup import open_gate
 from shipseal.messages.notices import NewWebhook
 from shipseal.model.identity import Caller
+from shipseal.settings import Settings
 from shipseal.store import identities, secrets, subscriptions, tables
 from shipseal.trust.encryption import encrypt
 from shipseal.trust.keys import SigningKey
@@ -29,7 +30,7 @@ OLD_ID, OLD_SECRET = (
 
 @pytest.fixture
 def home(tmp_path):
-    return Home(shutil.copytree(STORED / "home", tmp_path / "home"))
+    return Home(shutil.copytree(STORED / "home", tmp_path / "home"), Settings.read())
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def owner(gate):
 
 
 def replica_of(home, tmp_path):
-    replica = Home(tmp_path / "replica")
+    replica = Home(tmp_path / "replica", Settings.read())
     shutil.copytree(home.keys, replica.keys).chmod(0o500)
     return replica
 

@@ -60,7 +60,7 @@ class Hook:
 @contextlib.contextmanager
 def webhook(trust, reviewer="", key="", allow=(), audit=False):
     limits = replace(LIMITS, admission_refresh_seconds=0.05)
-    settings = replace(Settings.read(key=str(key)), limits=limits)
+    settings = replace(Settings.read().with_flags(key=str(key)), limits=limits)
     bound, url = free_socket()
     current = CurrentTrust(trust, "production", reviewer, Home(trust.parent / "hook", settings))
     service = admission_service(current, settings, allow=allow, audit=audit)

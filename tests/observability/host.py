@@ -15,6 +15,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import shipseal
+from shipseal.files.home import Home
+from shipseal.settings import Settings
 
 
 def set_up():
@@ -39,7 +41,7 @@ def confirm_what_fails():
 
     for name in ("twice", "tools-fault", "reviewer-fault"):
         with contextlib.suppress(shipseal.ShipsealError):
-            confirm.confirm(Target(), Path(f"{MARKER}-{name}.json"))
+            confirm.confirm(Target(home=Home(None, Settings.read())), Path(f"{MARKER}-{name}.json"))
 
 
 plant_faults()

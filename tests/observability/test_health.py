@@ -8,6 +8,7 @@ from shipseal.errors import InputError
 from shipseal.gate.reviews import lease
 from shipseal.hosting.reviewer_app import guarded
 from shipseal.server import health
+from shipseal.settings import Settings
 from shipseal.store.database import StoreError
 from shipseal.store.schema import HEAD
 from shipseal.telemetry import logs
@@ -147,7 +148,7 @@ def test_a_log_that_cannot_be_opened_is_explained_and_a_full_one_fails_nothing(
 ):
     monkeypatch.setenv("SHIPSEAL_LOG", str(tmp_path / "missing" / "log"))
     with pytest.raises(InputError, match="SHIPSEAL_LOG: cannot write"):
-        logs.start()
+        logs.start(Settings.read())
 
     class Full:
         tries = 0
@@ -161,8 +162,8 @@ def test_a_log_that_cannot_be_opened_is_explained_and_a_full_one_fails_nothing(
     monkeypatch.setenv("SHIPSEAL_LOG", "-")
     with monkeypatch.context() as patch:
         patch.setattr("sys.stderr", full := Full())
-        logs.start()
+        logs.start(Settings.read())
     logs.log("tools", "request")
     monkeypatch.delenv("SHIPSEAL_LOG")
-    logs.start()
+    logs.start(Settings.read())
     assert full.tries == 1

@@ -31,6 +31,7 @@ from shipseal.model.verdict import ExceptionRequest
 from shipseal.packages.components import make_component
 from shipseal.readers.evidence import read_facts
 from shipseal.server.pages import page_routes
+from shipseal.settings import Settings
 from shipseal.store import blobs
 from shipseal.store import identities as stored_identities
 from shipseal.trust.keys import SigningKey
@@ -217,7 +218,7 @@ class Office:
 
 @contextmanager
 def open_office(folder, database_url=None, kind=Office):
-    gate = open_gate(Home(folder), database_url)
+    gate = open_gate(Home(folder, Settings.read()), database_url)
     bound, url = free_socket()
     app = Starlette(routes=page_routes(gate, url))
     with closing(gate.database), running(nullcontext(app), bound):

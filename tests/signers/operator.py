@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from shipseal.files.home import Home, read_key
+from shipseal.settings import Settings
 from tests.support import cli
 from tests.support.builds import POLICY, write_build
 
@@ -15,7 +16,7 @@ class Operator:
 
     @property
     def home(self):
-        return Home(self.folder / "home")
+        return Home(self.folder / "home", Settings.read())
 
     def run(self, *args, env=None):
         self.folder.mkdir(exist_ok=True)

@@ -21,6 +21,7 @@ from shipseal.messages.skills import ReviewRequest
 from shipseal.model.identity import Caller
 from shipseal.server.worker.runner import Worker
 from shipseal.server.worker.watcher import Watcher
+from shipseal.settings import Settings
 from shipseal.store import identities, reviews
 from shipseal.trust.signers.remote import RemoteSigner
 from shipseal.trust.tokens import SignedRequest, issue_token
@@ -33,7 +34,7 @@ from tests.support.waiting import eventually
 def store(tmp_path, vault, relay, new_store):
     """The database's URL, for a home in `tmp_path` whose key is in Vault."""
     url, key = new_store(), RemoteSigner.tried(vault.new_key())
-    setup.open_gate(Home(tmp_path / "home"), url, first_key=key).database.close()
+    setup.open_gate(Home(tmp_path / "home", Settings.read()), url, first_key=key).database.close()
     return url
 
 

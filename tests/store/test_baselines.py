@@ -9,6 +9,7 @@ from sqlalchemy import text
 from shipseal.errors import ServiceError
 from shipseal.files.home import Home
 from shipseal.hosting.homes import own_trust, read_only_store
+from shipseal.settings import Settings
 from shipseal.store import schema
 from tests.support.revisions import take_back
 
@@ -81,10 +82,10 @@ def test_an_earlier_store_is_backed_up_as_it_is_and_restored_migrated(embedded, 
 
 
 def test_an_earlier_store_gives_its_trust_and_the_tools_say_how_to_migrate_it(embedded, shop):
-    assert own_trust(Home(embedded.home.path)).keys
+    assert own_trust(Home(embedded.home.path, Settings.read())).keys
     with pytest.raises(ServiceError, match="0001") as refusal:
-        read_only_store(Home(embedded.home.path))
+        read_only_store(Home(embedded.home.path, Settings.read()))
     assert "shipseal init" in refusal.value.remedy
     assert embedded.gate.database.query(schema.revision_of) == "0001"
     embedded.ok("init")
-    read_only_store(Home(embedded.home.path)).close()
+    read_only_store(Home(embedded.home.path, Settings.read())).close()

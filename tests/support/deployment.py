@@ -126,8 +126,8 @@ class Deployment:
 
 @contextlib.contextmanager
 def embedded(folder, database_url=None):
-    logs.start()
-    gate = open_gate(Home(folder / "home"), database_url)
+    logs.start(Settings.read())
+    gate = open_gate(Home(folder / "home", Settings.read()), database_url)
     with contextlib.closing(gate.database):
         yield Deployment(folder, gate)
 

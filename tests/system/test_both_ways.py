@@ -14,6 +14,7 @@ from shipseal.files.home import Home
 from shipseal.gate.reviews import queries
 from shipseal.messages.skills import ReviewRequest
 from shipseal.readers import evidence
+from shipseal.settings import Settings
 from shipseal.workflows.build import Files, read_build
 from shipseal.workflows.session import Target, run
 from tests.support import cli
@@ -60,7 +61,10 @@ def test_an_embedded_review_parses_each_report_once(tmp_path, build, monkeypatch
 
 
 def test_both_ways_give_the_same_seal_members(tmp_path, build, monkeypatch):
-    first, second = Home(tmp_path / "first"), Home(tmp_path / "second")
+    first, second = (
+        Home(tmp_path / "first", Settings.read()),
+        Home(tmp_path / "second", Settings.read()),
+    )
     policy = ("policy", "set", "policy.toml")
     assert cli.run(*policy, cwd=tmp_path, env={"SHIPSEAL_HOME": first.path}).code == 0
     shutil.copytree(first.path, second.path)

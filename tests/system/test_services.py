@@ -11,6 +11,7 @@ import pytest
 
 from shipseal.files.home import Home
 from shipseal.hosting import background
+from shipseal.settings import Settings
 from tests.support import cli
 from tests.support.builds import write_build
 from tests.support.servers import free_port, free_socket
@@ -42,7 +43,7 @@ def test_up_serves_a_whole_release_and_down_stops_it(ports, tmp_path):
         == 0
     )
 
-    Home().services.write_text("[{")
+    Home(None, Settings.read()).services.write_text("[{")
     assert cli.run("status", "--json").json["services"][0]["running"]
     assert "running already" in cli.run("up", "--tools-port", free_port(), *ports[2:]).err
     assert cli.run("down", "--json").json == {"stopped": ["tools", "reviewer"]}
@@ -71,12 +72,14 @@ def test_up_stops_one_service_when_the_other_fails_to_start(ports, monkeypatch):
     result = cli.run("up", *ports)
     assert (result.code, "the reviewer did not start" in result.err) == (5, True)
     assert "--wrong" in Path(started[1].log).read_text()
-    assert not any(background.is_running(Home(), service) for service in started)
+    assert not any(
+        background.is_running(Home(None, Settings.read()), service) for service in started
+    )
 
 
 def test_down_leaves_a_process_that_a_stale_record_names():
     cli.run("init")
-    home = Home()
+    home = Home(None, Settings.read())
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         record = {"role": "tools", "url": "http://127.0.0.1:1/mcp", "log": os.devnull}
         home.services.write_text(json.dumps([record | {"pid": bystander.pid, "instance": "x"}]))

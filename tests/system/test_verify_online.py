@@ -58,3 +58,11 @@ def test_offline_it_says_how_old_the_trust_file_is(served, revoked, tmp_path):
         (tmp_path / "trust.json").write_text(json.dumps(trust | fields))
         result = served.run(*revoked[:-1], tmp_path / "trust.json", "--offline")
         assert result.code == code and words in result.out + result.err
+
+
+def test_a_reviewer_of_another_gate_is_not_believed(served, embedded):
+    release, build = f"{embedded.service()}@1.0", embedded.build()
+    seal = embedded.folder / embedded.ok("review", release, *build.flags)["seal"]
+    flags = ("--release", release, "--trust", embedded.trust_file(), "--json")
+    result = served.run("verify", seal, build.dist, *flags)
+    assert (result.code, result.json["code"]) == (5, "wrong_gate")

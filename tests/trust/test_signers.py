@@ -5,6 +5,7 @@ import pytest
 from shipseal.client.credentials import sealing_signer
 from shipseal.errors import InputError
 from shipseal.files.home import Home
+from shipseal.settings import Settings
 from shipseal.trust.keys import SigningKey
 from shipseal.trust.signers import find_key
 
@@ -14,7 +15,7 @@ def test_a_file_signs_by_its_uri_or_its_path(tmp_path, monkeypatch):
     path.write_bytes(key.pem)
     for value in (path.as_uri(), str(path)):
         monkeypatch.setenv("SHIPSEAL_SIGNING_KEY", value)
-        assert key.public.verifies(sealing_signer(Home()).sign(b"x"), b"x")
+        assert key.public.verifies(sealing_signer(Home(None, Settings.read())).sign(b"x"), b"x")
 
 
 def test_a_missing_file_is_named(tmp_path):

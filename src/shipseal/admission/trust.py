@@ -1,6 +1,5 @@
 """Whom the webhook trusts now: its trust file, less all that a reviewer has withdrawn."""
 
-from shipseal.client.gate import check_same_gate
 import time
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from shipseal.canonical import sha256
 from shipseal.client import credentials
 from shipseal.client.api import HttpApi
 from shipseal.client.connection import open_connection
+from shipseal.client.gate import check_same_gate
 from shipseal.errors import DeniedError, InputError, ServiceError, ShipsealError
 from shipseal.files.atomic import write_atomically
 from shipseal.files.home import Home

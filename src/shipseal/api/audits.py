@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from shipseal.api.calls import File, outside_event_loop
+from shipseal.api.calls import File, outside_event_loop, target_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,6 @@ def export_audit(
     """
     from shipseal.messages.audit import AuditRequest
     from shipseal.workflows import audit
-    from shipseal.workflows.project import command_target
 
     request = AuditRequest(
         since=str(since),
@@ -55,7 +54,7 @@ def export_audit(
         environment=environment,
         whole_log=whole_log,
     )
-    target = command_target("audit", reviewer, trust=None if trust is None else Path(trust))
+    target = target_of("audit", reviewer, trust)
     checked = outside_event_loop(lambda: audit.export(target, request, Path(out)))
     return Audit(folder=Path(out), **checked.summary())
 

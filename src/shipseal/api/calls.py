@@ -5,13 +5,17 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from shipseal.api.refusals import MismatchError, NotPassedError
 from shipseal.api.results import Exported, Sealed, Verdict, Verified
 from shipseal.errors import InputError
 from shipseal.model.names import DEFAULT_ENVIRONMENT, check_name
 from shipseal.model.review import STATE_EXIT_CODES
+from shipseal.settings import Settings
+
+if TYPE_CHECKING:
+    from shipseal.workflows.session import Target
 
 T = TypeVar("T")
 File: TypeAlias = str | os.PathLike[str]
@@ -67,7 +71,7 @@ def check(
     if service is not None and release is not None:
         raise InputError("both name the service", source="service, release", remedy="Keep one.")
     named = [name for name in (service, release) if name is not None]
-    judged = outside_event_loop(partial(check_services, named, options))
+    judged = outside_event_loop(partial(check_services, named, options, Settings.read()))
     verdict = checked_verdict(judged)
     if judged.outcome == "pass":
         return verdict
@@ -108,16 +112,14 @@ def review(
     Raises `NotPassedError` if it is refused, or still waits for evidence or approval.
     """
     from shipseal.api.verdicts import public_verdict
-    from shipseal.files.project import find_project
     from shipseal.workflows import build as build_workflow
     from shipseal.workflows import review as review_workflow
-    from shipseal.workflows.project import project_target
 
     if timeout is not None and not timeout >= 0:
         raise InputError("it must be zero or more seconds", source="timeout")
     # The SDK says it on import. The commands turn that tracing off, which is not a library's to do.
     warnings.filterwarnings("ignore", "Legacy A2A tracing", DeprecationWarning)
-    target = project_target(find_project(), reviewer, trust=_optional(trust))
+    target = target_of("review", reviewer, trust)
     files = build_workflow.Files(
         inventories=several(inventory),
         evidence=several(evidence),
@@ -130,7 +132,7 @@ def review(
         authors=several(authors),
         links=links or {},
     )
-    files, listed = review_workflow.project_build(release, files, recorded=recorded)
+    files, listed = review_workflow.project_build(target, release, files, recorded=recorded)
     found, seal = outside_event_loop(
         partial(
             review_workflow.review,
@@ -185,12 +187,14 @@ def verify(
     """
     from shipseal.workflows import verify as verify_workflow
 
-    reviewer = verify_workflow.reviewer_to_ask(reviewer, offline=offline)
+    settings = Settings.read()
+    reviewer = verify_workflow.reviewer_to_ask(reviewer, settings, offline=offline)
 
     def compare() -> verify_workflow.Verification:
         return verify_workflow.verify(
             os.fspath(seal),
             several(artifacts),
+            settings=settings,
             trust=os.fspath(trust),
             release=release,
             environment=environment,
@@ -237,6 +241,13 @@ def export_seal(
     folder, vex = (None if each is None else Path(each) for each in (sbom_out, vex_out))
     written = export(verified_file(os.fspath(seal), trusted), folder, vex)
     return Exported(sboms={path: file.source for path, file in written.sboms}, vex=written.vex)
+
+
+def target_of(command: str, reviewer: str | None, trust: File | None = None) -> "Target":
+    """Read the settings, and choose the gate as the command of this name does."""
+    from shipseal.workflows.project import command_target
+
+    return command_target(command, Settings.read().with_flags(reviewer=reviewer, trust=trust))
 
 
 def several(given: Files) -> tuple[str, ...]:

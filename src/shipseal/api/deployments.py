@@ -3,14 +3,13 @@
 import os
 from functools import partial
 
-from shipseal.api.calls import File, Texts, outside_event_loop, several
+from shipseal.api.calls import File, Texts, outside_event_loop, several, target_of
 from shipseal.api.refusals import UnsealedError
 from shipseal.errors import InputError
 from shipseal.messages.deployments import Deployed, NewDeployment, Observation, Observed, Running
 from shipseal.model.deployments import DEFAULT_CLUSTER
 from shipseal.model.items import counted, some
 from shipseal.model.names import DEFAULT_ENVIRONMENT, parse_release, split_release
-from shipseal.workflows.project import command_target
 
 
 def deployed(
@@ -39,9 +38,7 @@ def deployed(
         stopped=stopped,
         reason=reason,
     )
-    return outside_event_loop(
-        partial(deployments.deployed, command_target("deployed", reviewer), asked)
-    )
+    return outside_event_loop(partial(deployments.deployed, target_of("deployed", reviewer), asked))
 
 
 def observe(
@@ -62,7 +59,7 @@ def observe(
 
     if retire == (pods is not None):
         raise InputError("give either a pod list or retire=True")
-    target = command_target("observe", reviewer)
+    target = target_of("observe", reviewer)
     asked = Observation(
         environment=environment,
         cluster=cluster,
@@ -87,4 +84,4 @@ def running(
     from shipseal.workflows.session import run
 
     ask = partial(deployments.running, service=service, environment=environment, at=at)
-    return outside_event_loop(partial(run, command_target("running", reviewer), ask))
+    return outside_event_loop(partial(run, target_of("running", reviewer), ask))

@@ -53,6 +53,7 @@ def verify_images(
         partial(
             workflow.verify_images,
             wanted.images,
+            settings=Settings.read(),
             trust=os.fspath(trust),
             release=release,
             environment=environment,

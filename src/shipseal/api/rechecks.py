@@ -3,11 +3,10 @@
 import os
 from functools import partial
 
-from shipseal.api.calls import File, Files, outside_event_loop, several
+from shipseal.api.calls import File, Files, outside_event_loop, several, target_of
 from shipseal.errors import RefusedError
 from shipseal.messages.rechecks import Rechecked
 from shipseal.model.verdict import EXIT_CODES
-from shipseal.workflows.project import command_target
 
 
 class RecheckError(RefusedError):
@@ -38,7 +37,7 @@ def recheck(
     result = outside_event_loop(
         partial(
             recheck_workflow.recheck,
-            command_target("recheck", reviewer),
+            target_of("recheck", reviewer),
             release,
             advisories=several(advisories),
             kev=None if kev is None else os.fspath(kev),

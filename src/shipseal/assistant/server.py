@@ -64,5 +64,5 @@ def agent_server(target: Target) -> StdioServer:
 def serve(target: Target) -> None:
     """Serve the tools on standard input and output."""
     server = agent_server(target)
-    logs.start()
+    logs.start(target.settings)
     anyio.run(server.run)

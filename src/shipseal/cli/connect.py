@@ -12,6 +12,7 @@ from shipseal.cli.destinations import Saving
 from shipseal.errors import InputError
 
 if TYPE_CHECKING:
+    from shipseal.files.home import Home
     from shipseal.workflows.session import Session, Target
 
 T = TypeVar("T")
@@ -51,10 +52,9 @@ def target_options(command: Callable[..., T]) -> Callable[..., T]:
         if warning := logs.claim_process():
             output.warn(warning)
         context = click.get_current_context()
+        settings = options.settings().with_flags(reviewer=reviewer, tools=tools, trust=trust)
         try:
-            target = command_target(
-                context.find_root().invoked_subcommand or "", reviewer, tools, trust
-            )
+            target = command_target(context.find_root().invoked_subcommand or "", settings)
         except InputError:
             if isinstance(context.command, Saving):
                 context.command.clear_parsed(context)
@@ -62,6 +62,13 @@ def target_options(command: Callable[..., T]) -> Callable[..., T]:
         return command(target=target, **rest)
 
     return reviewer_option(_tools(_trust(with_target)))
+
+
+def own_home(*, allow_unconfined: bool = False) -> "Home":
+    """Give the home that this run's settings name, for a command that uses no other gate."""
+    from shipseal.files.home import Home
+
+    return Home(None, options.settings().with_flags(allow_unconfined=allow_unconfined))
 
 
 def call(target: "Target", job: Callable[["Session"], Awaitable[T]]) -> T:

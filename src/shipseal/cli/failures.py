@@ -7,7 +7,6 @@ import click
 from shipseal.cli import github, output
 from shipseal.errors import Exit, ShipsealError, leaves_of
 from shipseal.render.text import neutralise, plain
-from shipseal.settings import Settings
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED = 130
@@ -43,10 +42,10 @@ def explain(error: BaseException) -> Failure:
     )
 
 
-def announce(error: BaseException, *, as_json: bool) -> int:
+def announce(error: BaseException, *, as_json: bool, debug: bool) -> int:
     """Tell the user what went wrong, and give the exit code."""
     failure = explain(error)
-    if Settings.read().debug and not any(map(_expected, leaves_of(error))):
+    if debug and not any(map(_expected, leaves_of(error))):
         import traceback
 
         output.say(output.discreet("".join(traceback.format_exception(error))), err=True)

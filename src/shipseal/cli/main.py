@@ -17,6 +17,7 @@ from shipseal.cli import failures, output
 from shipseal.cli.options import example
 from shipseal.cli.repeats import refuse_repeats
 from shipseal.errors import Exit
+from shipseal.settings import Settings
 
 #: A command's module is imported only to run it or to list it. `--help` lists them all, so each
 #: imports what is heavy inside its functions. A command ends with `click.Context.exit(code)`, or
@@ -120,25 +121,26 @@ def run(args: Sequence[str]) -> int:
     """Run one command line, and give its exit code. Nothing is raised."""
     output.json_printed.set(False)
     output.arguments.set(args)
+    settings = Settings.read()
     try:
-        code = _dispatch(args)
+        code = _dispatch(args, settings)
         sys.stdout.flush()
     except BaseException as error:
         as_json = "--json" in takewhile(lambda word: word != "--", args)
         with suppress(OSError):
-            return failures.announce(error, as_json=as_json)
+            return failures.announce(error, as_json=as_json, debug=settings.debug)
         return failures.explain(error).exit_code
     return code
 
 
-def _dispatch(args: Sequence[str]) -> int:
+def _dispatch(args: Sequence[str], settings: Settings) -> int:
     # Not `cli.main`, which gives Ctrl-C and a closed pipe the exit code of a failed rule.
     if instruction := os.environ.get("_SHIPSEAL_COMPLETE"):
         from click.shell_completion import shell_complete
 
         return shell_complete(cli, {}, "shipseal", "_SHIPSEAL_COMPLETE", instruction)
     try:
-        with cli.make_context("shipseal", list(args)) as context:
+        with cli.make_context("shipseal", list(args), obj=settings) as context:
             returned = cli.invoke(context)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

@@ -7,12 +7,19 @@ from typing import Any, TypeVar
 import click
 
 from shipseal.model.names import DEFAULT_ENVIRONMENT, check_name
+from shipseal.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 #: A path that the command opens itself, so that every file's trouble is explained the same way.
 PATH = click.Path(path_type=Path, readable=False)
 PORT = click.IntRange(1, 65_535)
+
+
+def settings() -> Settings:
+    """Give the settings that `main` read for this run."""
+    found: Settings = click.get_current_context().obj
+    return found
 
 
 def example(*commands: str) -> str:

@@ -1,6 +1,5 @@
 """What commands, the Python API and `shipseal mcp` ask of a gate, wherever it runs."""
 
-from shipseal.trust.trustfile import Trust
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -10,6 +9,7 @@ from shipseal.errors import ServiceError
 from shipseal.messages.skills import Recorded, RecordRequest, ReviewRequest
 from shipseal.model.manifest import Manifest
 from shipseal.model.review import WAITING, Review
+from shipseal.trust.trustfile import Trust
 
 
 class Build(NamedTuple):

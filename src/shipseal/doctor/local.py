@@ -93,7 +93,11 @@ def home_findings(home: Home, stored: StoreSummary, given: Signer | None) -> Ite
         yield Diagnosis("keys", "problem", error.message, _RESTORE)
     if stored.environments:
         yield Diagnosis("policy", "ok", f"set for {', '.join(stored.environments)}")
-    elif not home.services.exists() and (project := find_project()) and project.table.policy:
+    elif (
+        not home.services.exists()
+        and (project := find_project(home.settings))
+        and project.table.policy
+    ):
         message = f"none is set, so each review takes the one that {project.name} names"
         yield Diagnosis("policy", "ok", message)
     else:

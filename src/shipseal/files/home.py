@@ -33,10 +33,10 @@ def _default_path() -> Path:
 class Home:
     """The folder of one gate's keys and local files, `.shipseal` unless another is given."""
 
-    def __init__(self, path: Path | None = None, settings: Settings | None = None) -> None:
+    def __init__(self, path: Path | None, settings: Settings) -> None:
         #: Those of the command or service that opened this home.
-        self.settings = settings or Settings.read()
-        self.path = (path or Path(self.settings.home or _default_path())).absolute()
+        self.settings = settings
+        self.path = (path or Path(settings.home or _default_path())).absolute()
         self.database = self.path / "shipseal.db"
         self.keys = self.path / "keys"
         self.owner_key = self.keys / "owner.pem"

@@ -11,6 +11,7 @@ from pathlib import Path
 from shipseal.errors import InputError
 from shipseal.files.atomic import write_atomically
 from shipseal.files.output_kinds import PRIVATE_KEY, SEAL, OutputKind
+from shipseal.settings import Settings
 
 Inputs = Iterable[Path | str | None]
 
@@ -93,7 +94,8 @@ def _belongs_to_the_home(real: Path) -> bool:
     """These are refused even while they are empty or absent, as the gate may be using them."""
     from shipseal.files.home import Home
 
-    home = Home()
+    # Not passed in, so that no writer of an output can leave this guard without a home.
+    home = Home(None, Settings.read())
     if any(real.is_relative_to(os.path.realpath(folder)) for folder in (home.keys, home.logs)):
         return True
     # SQLite keeps its journals beside the database, under names that begin with its name.

@@ -15,6 +15,7 @@ from shipseal.files.listing import printable
 from shipseal.limits import LIMITS
 from shipseal.model.names import check_name
 from shipseal.policy.values import read_value
+from shipseal.settings import Settings
 from shipseal.toml import parse_toml
 
 PROJECT_FILE = "shipseal.toml"
@@ -57,6 +58,8 @@ class Project(NamedTuple):
     #: The real path of the repository's root, or of the file's folder where there is no repository.
     root: Path
     table: ProjectTable
+    #: The real path of the gate's home, where none of the file's paths may lead.
+    home: Path
 
     @property
     def name(self) -> str:
@@ -80,7 +83,7 @@ def locate_project() -> Path | None:
     return None
 
 
-def find_project() -> Project | None:
+def find_project(settings: Settings) -> Project | None:
     """Read the nearest project file, if there is one. Raises InputError if it is not valid."""
     if (file := locate_project()) is None:
         return None
@@ -93,7 +96,8 @@ def find_project() -> Project | None:
             remedy="Put the file itself there.",
             code="outside_repository",
         )
-    return Project(file, root, parse_project(read_file(file, limit=LIMITS.policy_bytes), name))
+    table = parse_project(read_file(file, limit=LIMITS.policy_bytes), name)
+    return Project(file, root, table, Path(os.path.realpath(settings.home or ".shipseal")))
 
 
 def parse_project(data: bytes, name: str) -> ProjectTable:

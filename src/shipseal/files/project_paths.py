@@ -11,7 +11,6 @@ from shipseal.errors import InputError, UnusableReportError
 from shipseal.files.inputs import files_below
 from shipseal.files.listing import printable
 from shipseal.files.project import Project
-from shipseal.settings import Settings
 
 #: These lie in a checkout, and hold a job's token or a gate's keys.
 _PRIVATE_FOLDERS = frozenset((".git", ".shipseal"))
@@ -22,7 +21,6 @@ class ProjectPaths:
 
     def __init__(self, project: Project, service: str = "") -> None:
         self._project = project
-        self._home = Path(os.path.realpath(Settings.read().home or ".shipseal"))
         self._table = f"services.{service}." if service else ""
         self._folder = project.file.parent
         if service:
@@ -78,11 +76,11 @@ class ProjectPaths:
 
     def confine(self, key: str, path: Path) -> None:
         """Raise InputError if a path leads out of the repository, or into its private folders."""
-        real, root = Path(os.path.realpath(path)), self._project.root
+        real, root, home = Path(os.path.realpath(path)), self._project.root, self._project.home
         if not real.is_relative_to(root):
             where = "out of the repository"
         elif _PRIVATE_FOLDERS & {part.lower() for part in real.relative_to(root).parts} or (
-            real.is_relative_to(self._home) and not root.is_relative_to(self._home)
+            real.is_relative_to(home) and not root.is_relative_to(home)
         ):
             where = "into git's or a gate's own files"
         else:

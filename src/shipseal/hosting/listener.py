@@ -18,6 +18,7 @@ from shipseal.client import tls
 from shipseal.errors import InputError, ServiceError
 from shipseal.limits import LIMITS
 from shipseal.messages.addresses import Origin, is_loopback, normal_url, origin_of
+from shipseal.settings import Settings
 from shipseal.telemetry import logs
 
 
@@ -97,7 +98,9 @@ def bind(host: str, port: int) -> socket.socket:
     return bound
 
 
-def run_service(service: AbstractAsyncContextManager[ASGIApp], listener: Listener) -> None:
+def run_service(
+    service: AbstractAsyncContextManager[ASGIApp], listener: Listener, settings: Settings
+) -> None:
     """Run a service in the foreground, with its log on stderr."""
 
     async def main() -> None:
@@ -106,7 +109,7 @@ def run_service(service: AbstractAsyncContextManager[ASGIApp], listener: Listene
             gc.freeze()
             await serve(app, listener, bound)
 
-    logs.start(sys.stderr)
+    logs.start(settings, sys.stderr)
     with bind(listener.host, listener.port) as bound:
         anyio.run(main)
 

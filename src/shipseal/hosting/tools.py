@@ -35,7 +35,7 @@ async def tools_service(
 
 def serve_on_stdio(home: Home) -> None:
     """Serve the tools on stdin and stdout, as the identity that the settings give."""
-    logs.start(sys.stderr)
+    logs.start(home.settings, sys.stderr)
     credential = credentials.choose(home, for_tools=True)
     with (
         closing(read_only_store(home)) as database,

@@ -18,15 +18,16 @@ from shipseal.telemetry.tracing import span, trace_headers, trace_id
 __all__ = ["claim_process", "log", "log_fault", "span", "start", "trace_headers", "trace_id"]
 
 _write: Callable[..., object] | None = None
+_debug = False
 
 
-def start(stream: TextIO | None = None) -> None:
+def start(settings: Settings, stream: TextIO | None = None) -> None:
     """Log to the file that SHIPSEAL_LOG names (`-` is stderr), else to `stream`, else nowhere.
 
     A service gives a stream, and so claims the process. Without one, nothing global is touched.
     """
-    global _write
-    name = Settings.read().log
+    global _write, _debug
+    name, _debug = settings.log, settings.debug
     chosen = sys.stderr if name == "-" else _log_file(name) if name else stream
     _write = _json_lines(chosen) if chosen else None
     if stream and (warning := claim_process()):
@@ -57,7 +58,7 @@ def log(role: str, event: str, **fields: Any) -> None:
 
 def log_fault(role: str, error: BaseException) -> None:
     """Log an error's type and place. Its message is left out, since it may quote a caller."""
-    if Settings.read().debug:
+    if _debug:
         traceback.print_exception(error)
     log(role, "fault", **_described(error))
 

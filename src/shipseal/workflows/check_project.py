@@ -26,17 +26,19 @@ if TYPE_CHECKING:
 _Held = tuple[bytes, Baseline | None] | ShipsealError
 
 
-def check_services(releases: Sequence[str], options: CheckOptions) -> Sheet | Summary:
+def check_services(
+    releases: Sequence[str], options: CheckOptions, settings: Settings
+) -> Sheet | Summary:
     """Judge these services of the project, or all of them. A name may have its `@version`.
 
     Of several, one that cannot be judged gets a sheet that says why. For one alone it is raised.
     """
     if options.inventories and options.policy and not options.reviewer and len(releases) < 2:
         return _check_flags(releases[0] if releases else None, options.policy, options)
-    project = find_project()
+    project = find_project(settings)
     chosen = _choose(project, releases, options)
     held: dict[str, _Held] = {}
-    if target := _reviewer(project, options):
+    if target := _reviewer(project, options, settings):
         from shipseal.workflows.session import run
 
         held = run(target, lambda session: _ask(session, chosen, options.environment))
@@ -90,13 +92,15 @@ def _choose(project: Project | None, releases: Sequence[str], options: CheckOpti
     return chosen
 
 
-def _reviewer(project: Project | None, options: CheckOptions) -> "Target | None":
+def _reviewer(
+    project: Project | None, options: CheckOptions, settings: Settings
+) -> "Target | None":
     if options.offline and options.reviewer:
         raise InputError("--offline asks no reviewer, and --reviewer names one", remedy="Keep one.")
-    named = options.reviewer or Settings.read().reviewer or (project and project.table.reviewer)
+    named = options.reviewer or settings.reviewer or (project and project.table.reviewer)
     if options.offline or not named:
         return None
-    return project_target(project, options.reviewer)
+    return project_target(project, settings.with_flags(reviewer=options.reviewer))
 
 
 async def _ask(session: "Session", releases: Sequence[str], environment: str) -> dict[str, _Held]:

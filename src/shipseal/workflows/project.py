@@ -25,23 +25,21 @@ if TYPE_CHECKING:
 #: command is here that gives a deploy step its trust, or that sends a secret of its own.
 _PROJECT_COMMANDS = frozenset(
     (
-        *("approve", "cancel", "doctor", "find", "identity", "list", "mcp", "policy"),
+        *("approve", "cancel", "diff", "doctor", "find", "identity", "list", "mcp", "policy"),
         *("recheck", "record", "reject", "review", "revoke", "running", "show", "ui"),
         *("waiver", "withdraw"),
     )
 )
 
 
-def command_target(
-    command: str, reviewer: str | None, tools: str | None = None, trust: Path | None = None
-) -> "Target":
+def command_target(command: str, settings: Settings) -> "Target":
     """Choose a command's gate. Raises InputError if only a file that it distrusts names one."""
     if command in _PROJECT_COMMANDS:
-        return project_target(find_project(), reviewer, tools, trust)
-    target, project = project_target(None, reviewer, tools, trust), None
-    if not (target.reviewer or target.settings.home or target.settings.database_url):
+        return project_target(find_project(settings), settings)
+    project = None
+    if not (settings.reviewer or settings.home or settings.database_url):
         with suppress(InputError):
-            project = find_project()
+            project = find_project(settings)
     if project and project.table.reviewer:
         raise InputError(
             f"it names a reviewer, and `shipseal {command}` takes none from a project file",
@@ -50,21 +48,15 @@ def command_target(
             "the gate in a home.",
             code="project_not_trusted",
         )
-    return target
+    return project_target(None, settings)
 
 
-def project_target(
-    project: Project | None,
-    reviewer: str | None = None,
-    tools: str | None = None,
-    trust: str | Path | None = None,
-) -> "Target":
-    """Choose the gate: by these flags, then by the environment, then by the project file."""
+def project_target(project: Project | None, settings: Settings) -> "Target":
+    """Choose the gate: by the flags and variables in the settings, then by the project file."""
     # Imported late, since it loads the cryptography, which `check` does not need.
     from shipseal.files.home import Home
     from shipseal.workflows.session import Target
 
-    settings = Settings.read(reviewer=reviewer, tools=tools, trust=str(trust or ""))
     if project:
         table = project.table
         # With a gate in this process, the tools would be given every waiting review's reports.
@@ -79,7 +71,7 @@ def project_target(
         file = "" if settings.trust else _trust_file(project)
         settings = settings.with_project(reviewer=table.reviewer, tools=table.tools, trust=file)
     given, home = Path(settings.trust) if settings.trust else None, Home(None, settings)
-    return Target(settings.reviewer or None, settings.tools or None, given, home)
+    return Target(settings.reviewer or None, settings.tools or None, given, home=home)
 
 
 def _trust_file(project: Project) -> str:
@@ -160,11 +152,11 @@ class ListedService:
             raise
 
 
-def listed_inputs() -> list[Path]:
+def listed_inputs(settings: Settings) -> list[Path]:
     """List the inventories and the evidence of every service, as far as they can be found now."""
     found: list[Path] = []
     with suppress(InputError):
-        if project := find_project():
+        if project := find_project(settings):
             for name, table in project.table.services.items():
                 for pattern in (*table.inventory, *table.evidence):
                     with suppress(InputError):

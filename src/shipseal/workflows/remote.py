@@ -1,12 +1,12 @@
 """Asking a gate for a seal, and for what has been revoked."""
 
-from shipseal.client.gate import check_same_gate
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from shipseal.client.api import path
+from shipseal.client.gate import check_same_gate
 from shipseal.errors import RefusedError, ServiceError, ShipsealError
 from shipseal.files.home import Home
 from shipseal.settings import Settings

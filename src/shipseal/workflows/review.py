@@ -113,7 +113,7 @@ def record(target: Target, release: str, files: Files) -> Recorded:
 
 
 def project_build(
-    release: str, given: Files, *, recorded: bool = False
+    target: Target, release: str, given: Files, *, recorded: bool = False
 ) -> tuple[Files, ListedService | None]:
     """Complete a build with the files that the project file lists for its service, if it does.
 
@@ -124,7 +124,7 @@ def project_build(
             "--recorded asks about a build that is already recorded, and files were given",
             remedy="Leave out --recorded, or the files.",
         )
-    listed = ListedService.find(find_project(), parse_release(release)[0])
+    listed = ListedService.find(find_project(target.settings), parse_release(release)[0])
     return listed.files(given) if listed and not recorded else given, listed
 
 

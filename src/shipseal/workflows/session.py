@@ -40,7 +40,7 @@ class Target:
     reviewer: str | None = None
     tools: str | None = None
     trust: Path | None = None
-    home: Home = field(default_factory=Home)
+    home: Home = field(kw_only=True)
 
     @property
     def settings(self) -> Settings:
@@ -138,7 +138,7 @@ def run(
             async with open_session(target, reviews=reviews, agents=agents) as session:
                 return await job(session)
 
-    logs.start()
+    logs.start(target.settings)
     try:
         return anyio.run(main)
     except ExceptionGroup as group:

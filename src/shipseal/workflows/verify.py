@@ -17,7 +17,7 @@ from shipseal.model.names import DEFAULT_ENVIRONMENT, check_name, split_release
 from shipseal.seal.contents import VerifiedSeal
 from shipseal.settings import Settings
 from shipseal.trust.trustfile import Trust
-from shipseal.workflows.seals import SealFile, SealSource, Wanted, first_verified
+from shipseal.workflows.seals import SealFile, Wanted, first_verified
 
 
 class Verification(Struct, frozen=True, kw_only=True):
@@ -60,6 +60,7 @@ def verify(
     seal: str | Path,
     paths: Sequence[str | Path] = (),
     *,
+    settings: Settings,
     trust: str | Path,
     release: str,
     environment: str = DEFAULT_ENVIRONMENT,
@@ -76,7 +77,7 @@ def verify(
     It returns only if everything holds. Unless `offline`, it also asks `reviewer`, or else the one
     that SHIPSEAL_REVIEWER names, for revocations.
     """
-    reviewer = reviewer_to_ask(reviewer, offline=offline)
+    reviewer = reviewer_to_ask(reviewer, settings, offline=offline)
     if seal_only and (paths or images):
         raise InputError(
             "--seal-only compares no artifact, so it takes no PATH and no --image",
@@ -85,13 +86,18 @@ def verify(
     given = [pinned_image(ref) for ref in images]
     trusted = read_trust_file(trust)
     check_name("environment", environment)
-    sealed = _open(SealFile(seal), trusted, release, environment, reviewer)
+    wanted = Wanted(*split_release(release), environment)
+    in_hand, sealed = first_verified(SealFile(seal), wanted, trusted)
+    if reviewer is not None:
+        from shipseal.workflows.remote import current_trust
+
+        in_hand.verify(wanted, current_trust(reviewer, trusted, settings))
     _check_trust_is_apart(trust, paths)
     if replay:
         sealed.replay()
 
     differences, compared, ignored = Differences(), 0, 0
-    found, doubts = _as_sealed(given, sealed, offline=offline)
+    found, doubts = _as_sealed(given, sealed, settings, offline=offline)
     if not seal_only:
         files, ignored = _survey(paths, sealed, seal, progress)
         found += files
@@ -122,10 +128,10 @@ def verify(
     return result
 
 
-def reviewer_to_ask(given: str | None, *, offline: bool) -> str | None:
+def reviewer_to_ask(given: str | None, settings: Settings, *, offline: bool) -> str | None:
     """Choose the reviewer to ask: the one given, else SHIPSEAL_REVIEWER's, and none if offline."""
     if given is None:
-        return None if offline else Settings.read().reviewer or None
+        return None if offline else settings.reviewer or None
     if offline:
         raise InputError("--offline asks no reviewer, and --reviewer names one", remedy="Keep one.")
     if not given.strip():
@@ -143,21 +149,8 @@ def latest_time(trust: Trust) -> str | None:
     return max([trust.exported_at or "", *times]) or None
 
 
-def _open(
-    source: SealSource, trust: Trust, release: str, environment: str, reviewer: str | None
-) -> VerifiedSeal:
-    service, version = split_release(release)
-    wanted = Wanted(service, version, environment)
-    found, sealed = first_verified(source, wanted, trust)
-    if reviewer is not None:
-        from shipseal.workflows.remote import current_trust
-
-        found.verify(wanted, current_trust(reviewer, trust, Settings.read()))
-    return sealed
-
-
 def _as_sealed(
-    images: Sequence[Image], sealed: VerifiedSeal, *, offline: bool
+    images: Sequence[Image], sealed: VerifiedSeal, settings: Settings, *, offline: bool
 ) -> tuple[list[Artifact], set[str]]:
     """Give each image the name that the seal has for it, since an image is its digest.
 
@@ -175,7 +168,7 @@ def _as_sealed(
             from shipseal.workflows.registry import index_of
 
             try:
-                digest = index_of(image, by_digest, Settings.read()) or digest
+                digest = index_of(image, by_digest, settings) or digest
             except ServiceError as error:
                 doubts.add(f"It could not be checked as a platform of a sealed index: {error}.")
         found += by_digest.get(digest) or [image_artifact(str(image))]

@@ -60,6 +60,7 @@ class ImagesVerification(Struct, frozen=True, kw_only=True):
 def verify_images(
     images: Mapping[str, Sequence[str]],
     *,
+    settings: Settings,
     trust: str | Path,
     release: str | None,
     environment: str,
@@ -72,14 +73,14 @@ def verify_images(
     It also returns the error to raise, unless all are verified: a refusal if any image was refused,
     and else the fault of a registry that could not be asked.
     """
-    reviewer = reviewer_to_ask(reviewer, offline=offline)
+    reviewer = reviewer_to_ask(reviewer, settings, offline=offline)
     service, version = (None, None) if release is None else split_release(release)
     check_name("environment", environment)
     trusts = [read_trust_file(trust)]
     if reviewer is not None:
         from shipseal.workflows.remote import current_trust
 
-        trusts.append(current_trust(reviewer, trusts[0], Settings.read()))
+        trusts.append(current_trust(reviewer, trusts[0], settings))
 
     def verify(found: Attestation) -> VerifiedAttestation:
         wanted = {"service": service, "version": version, "environment": environment}
@@ -123,7 +124,7 @@ def verify_images(
             for reference in images:
                 tasks.start_soon(check, registries, turns, reference)
 
-    with_registries(Settings.read(), check_all)
+    with_registries(settings, check_all)
     verification = ImagesVerification(
         verified=not errors,
         environment=environment,

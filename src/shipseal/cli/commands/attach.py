@@ -10,7 +10,6 @@ from shipseal.cli import options, output
 from shipseal.files.inputs import read_file
 from shipseal.files.listing import printable
 from shipseal.limits import LIMITS
-from shipseal.settings import Settings
 
 if TYPE_CHECKING:
     from shipseal.workflows.registry import Attached
@@ -45,7 +44,7 @@ def attach(seal: Path, copies: tuple[str, ...], whole: bool, as_json: bool) -> N
     from shipseal.workflows import registry
 
     data, name = read_file(seal, limit=LIMITS.seal_bytes), printable(str(seal))
-    attached = registry.attach(data, name, copies, whole=whole, settings=Settings.read())
+    attached = registry.attach(data, name, copies, whole=whole, settings=options.settings())
     if as_json:
         output.print_json({"attached": attached, "whole": whole})
     else:

@@ -18,7 +18,7 @@ def _clear(reports: tuple[Path, ...], **given: Any) -> None:
     if reports and not given["inventories"]:
         from shipseal.workflows.project import listed_inputs
 
-        inputs += listed_inputs()
+        inputs += listed_inputs(options.settings())
     clear_reports(
         reports, inputs, lambda path: artifact_name(path, given["artifacts"], given["exclude"])
     )
@@ -87,7 +87,8 @@ def check(
     _clear(reports, **given)
     if services and release is not None:
         raise click.UsageError("Name the service as an argument or with --release, not both.")
-    judged = check_services(services if release is None else [release], CheckOptions(**given))
+    named = services if release is None else [release]
+    judged = check_services(named, CheckOptions(**given), options.settings())
     show_sheet(judged, as_json=as_json, reports=reports)
     github.publish(judged)
     return judged.exit_code

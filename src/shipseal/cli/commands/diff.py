@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from shipseal.cli import options, output
-from shipseal.cli.connect import reviewer_option
+from shipseal.cli.connect import call, reviewer_option
 from shipseal.errors import InputError
 from shipseal.model.names import parse_release
 from shipseal.packages.components import Component
@@ -58,12 +58,11 @@ def _read(
 ) -> tuple[tuple[Component, ...], str]:
     """One side's components, and the warning about it if there is one."""
     if _names_a_release(side):
-        from shipseal.files.project import find_project
-        from shipseal.workflows import session, stored
-        from shipseal.workflows.project import project_target
+        from shipseal.workflows import stored
+        from shipseal.workflows.project import command_target
 
-        target, asked = project_target(find_project(), reviewer), (str(side), environment)
-        manifest, warning = session.run(target, lambda s: stored.manifest_of(s, *asked))
+        target = command_target("diff", options.settings().with_flags(reviewer=reviewer))
+        manifest, warning = call(target, lambda s: stored.manifest_of(s, str(side), environment))
     else:
         from shipseal.workflows.check import read_baseline
 

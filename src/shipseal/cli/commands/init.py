@@ -3,6 +3,7 @@
 import click
 
 from shipseal.cli import options, output
+from shipseal.cli.connect import own_home
 
 
 @click.command(
@@ -28,7 +29,6 @@ def init(discover: bool, signer: str | None, as_json: bool) -> None:
     Any command that needs a home does the same, so this is optional. With --discover, it sets up
     the repository instead, and replaces no file.
     """
-    from shipseal.files.home import Home
     from shipseal.files.project import locate_project
     from shipseal.hosting.first_key import set_up
 
@@ -40,7 +40,7 @@ def init(discover: bool, signer: str | None, as_json: bool) -> None:
 
         show_discovery(setup.discover(), as_json=as_json)
         return
-    home = Home()
+    home = own_home()
     uri = set_up(home, signer)
     if as_json:
         output.print_json({"home": str(home.path), **({"signer": uri} if uri else {})})

@@ -95,7 +95,7 @@ def record(release: str, target: "Target", as_json: bool, **build: Any) -> None:
     from shipseal.workflows.build import Files
 
     with output.hashing_progress() as progress:
-        files, _ = review_workflow.project_build(release, Files(**build))
+        files, _ = review_workflow.project_build(target, release, Files(**build))
         files = replace(files, progress=progress, on_notice=_say_notice)
         recorded = review_workflow.record(target, release, files)
     if recorded.superseded:
@@ -238,7 +238,9 @@ def review(
     earlier: tuple[Path | None, ...] = previous
     try:
         out = out or _default_out(release, environment)
-        files, listed = review_workflow.project_build(release, Files(**build), recorded=recorded)
+        files, listed = review_workflow.project_build(
+            target, release, Files(**build), recorded=recorded
+        )
         build |= vars(files)
         if listed and target.settings.signing_key and not previous:
             # With no lasting home, that seal is the only baseline, so --out may not take its place.

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from shipseal.cli import options
+from shipseal.cli.connect import own_home
 from shipseal.messages.addresses import ADMISSION_PORT, REVIEWER_PORT, TOOLS_PORT, local_tools
-from shipseal.settings import Settings
 
 
 def _listening(port: int) -> Callable[[options.F], options.F]:
@@ -46,19 +46,19 @@ def serve() -> None:
 @options.unconfined_option
 def tools(stdio: bool, open_calls: bool, allow_unconfined: bool, **listening: Any) -> None:
     """Run the MCP server, which builds manifests and parses reports."""
-    from shipseal.files.home import Home
     from shipseal.hosting.homes import read_only_store
     from shipseal.hosting.listener import Listener, run_service
     from shipseal.hosting.tools import serve_on_stdio, tools_service
 
-    home = Home(None, Settings.read(allow_unconfined=allow_unconfined))
+    home = own_home(allow_unconfined=allow_unconfined)
     if stdio:
         serve_on_stdio(home)
         return
     listener = Listener(**listening)
     with closing(database := read_only_store(home)):
         url = listener.address("/mcp")
-        run_service(tools_service(database, url, home.settings, open_calls=open_calls), listener)
+        service = tools_service(database, url, home.settings, open_calls=open_calls)
+        run_service(service, listener, home.settings)
 
 
 @serve.command(epilog=options.example("shipseal serve reviewer --tools http://127.0.0.1:8000/mcp"))
@@ -81,16 +81,17 @@ def tools(stdio: bool, open_calls: bool, allow_unconfined: bool, **listening: An
 )
 def reviewer(tools_url: str, open_calls: bool, signed_only: bool, **listening: Any) -> None:
     """Run the A2A server, which reviews and seals, with /api and the pages."""
-    from shipseal.files.home import Home
     from shipseal.hosting.homes import home_gate
     from shipseal.hosting.listener import Listener, run_service
     from shipseal.hosting.reviewer import reviewer_service
 
     listener = Listener(**listening)
-    gate = home_gate(Home())
+    gate = home_gate(own_home())
     with closing(gate.database):
-        settings = {"open_calls": open_calls, "signed_only": signed_only}
-        run_service(reviewer_service(gate, listener.address(), tools_url, **settings), listener)
+        service = reviewer_service(
+            gate, listener.address(), tools_url, open_calls=open_calls, signed_only=signed_only
+        )
+        run_service(service, listener, options.settings())
 
 
 @serve.command(
@@ -128,13 +129,12 @@ def admission(
 ) -> None:
     """Run the Kubernetes webhook at /validate, which admits only images with a standing seal."""
     from shipseal.admission.trust import CurrentTrust
-    from shipseal.files.home import Home
     from shipseal.hosting.admission import admission_service
     from shipseal.hosting.listener import Listener, run_service
     from shipseal.workflows.verify import reviewer_to_ask
 
-    listener, home = Listener(**listening, takes_tokens=False), Home()
-    asked = reviewer_to_ask(reviewer_url, offline=False) or ""
+    listener, home = Listener(**listening, takes_tokens=False), own_home()
+    asked = reviewer_to_ask(reviewer_url, home.settings, offline=False) or ""
     current = CurrentTrust(trust, environment, asked, home)
     service = admission_service(current, home.settings, allow=allow, audit=audit)
-    run_service(service, listener)
+    run_service(service, listener, home.settings)

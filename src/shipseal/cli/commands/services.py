@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from shipseal.cli import options, output
+from shipseal.cli.connect import own_home
 from shipseal.errors import Exit
 from shipseal.messages.addresses import REVIEWER_PORT, TOOLS_PORT
-from shipseal.settings import Settings
 
 if TYPE_CHECKING:
     from shipseal.hosting.background import Status
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 @options.json_option
 def up(tools_port: int, reviewer_port: int, allow_unconfined: bool, as_json: bool) -> None:
     """Start the tools and the reviewer in the background, on 127.0.0.1."""
-    from shipseal.files.home import Home
     from shipseal.hosting import background
 
-    home = Home(None, Settings.read(allow_unconfined=allow_unconfined))
+    home = own_home(allow_unconfined=allow_unconfined)
     found = background.up(home, tools_port, reviewer_port)
     _show(found, as_json=as_json)
     if not as_json:
@@ -36,10 +35,9 @@ def up(tools_port: int, reviewer_port: int, allow_unconfined: bool, as_json: boo
 @options.json_option
 def down(as_json: bool) -> None:
     """Stop what `up` started for this home, and nothing else."""
-    from shipseal.files.home import Home
     from shipseal.hosting import background
 
-    stopped = [service.role for service in background.down(Home())]
+    stopped = [service.role for service in background.down(own_home())]
     if as_json:
         output.print_json({"stopped": stopped})
     else:
@@ -55,10 +53,9 @@ def status(as_json: bool) -> Exit:
 
     The exit code is 5 unless all do.
     """
-    from shipseal.files.home import Home
     from shipseal.hosting import background
 
-    found = background.status(Home())
+    found = background.status(own_home())
     _show(found, as_json=as_json)
     is_well = all(each.ready and each.signer != "down" for each in found)
     return Exit.OK if found and is_well else Exit.SERVICE

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from shipseal.cli import options, output
-from shipseal.cli.connect import call, target_options
+from shipseal.cli.connect import call, own_home, target_options
 from shipseal.errors import InputError, RefusedError
 
 if TYPE_CHECKING:
@@ -26,10 +26,9 @@ def store() -> None:
 @options.json_option
 def move(as_json: bool) -> None:
     """Move the home's SQLite database into the empty PostgreSQL of SHIPSEAL_DATABASE_URL."""
-    from shipseal.files.home import Home
     from shipseal.gate.admin import backup as admin_backup
 
-    home = Home()
+    home = own_home()
     if not (url := home.settings.database_url):
         raise InputError(f"{_URL} is not set", remedy="Set it to the database to move into.")
     advice = f"From now on this home needs {_URL}."
@@ -41,14 +40,13 @@ def move(as_json: bool) -> None:
 @options.json_option
 def backup(file: Path, as_json: bool) -> None:
     """Copy the database, even while it is in use, to a new file. It holds no private key."""
-    from shipseal.files.home import Home
     from shipseal.files.output_kinds import BACKUP
     from shipseal.files.outputs import check_output
     from shipseal.gate.admin import backup as admin_backup
     from shipseal.hosting.homes import read_only_store
 
     check_output(file, BACKUP)
-    home = Home()
+    home = own_home()
     with closing(read_only_store(home, migrated=False)) as database:
         size = admin_backup.back_up(database, file)
     if as_json:
@@ -63,11 +61,10 @@ def backup(file: Path, as_json: bool) -> None:
 @options.json_option
 def restore(file: Path, as_json: bool) -> None:
     """Load a backup into an empty database of either kind. The home must have its keys."""
-    from shipseal.files.home import Home
     from shipseal.gate.admin import backup as admin_backup
     from shipseal.gate.admin import rollback
 
-    home = Home()
+    home = own_home()
     checkpoint, signs = admin_backup.restore(file, home, home.settings.database_url or None)
     advice = "If anything changed after the backup, run `shipseal store recover TRUST_FILE`."
     if signs:
@@ -133,7 +130,6 @@ def recover(
 @options.json_option
 def reindex(as_json: bool) -> None:
     """Make the index that `find` reads anew, from the seals and reviews. Sealing waits for it."""
-    from shipseal.files.home import Home
     from shipseal.hosting.homes import read_only_store
     from shipseal.model.items import counted
     from shipseal.store import search_index
@@ -141,7 +137,7 @@ def reindex(as_json: bool) -> None:
 
     # Opening it to read first refuses a store that is missing, or of another version.
     with (
-        closing(read_only_store(Home())) as found,
+        closing(read_only_store(own_home())) as found,
         closing(Database(found.url)) as database,
         database.write() as db,
     ):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from shipseal.cli import options, output
+from shipseal.cli.connect import own_home
 from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.messages.addresses import local_reviewer, normal_url
@@ -81,9 +82,8 @@ def grant(delegate: str, seconds: int, as_json: bool) -> None:
 
 def _key_holder() -> "KeyCredential":
     from shipseal.client.credentials import own_key
-    from shipseal.files.home import Home
 
-    if holder := own_key(Home()):
+    if holder := own_key(own_home()):
         return holder
     raise InputError(
         "there is no key to sign with", remedy="Set SHIPSEAL_KEY, or run `shipseal init`."

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from msgspec.structs import asdict
 
-from shipseal.cli import output
+from shipseal.cli import options, output
 from shipseal.cli.failures import explain
-from shipseal.cli.options import PATH, allow_option, env_option, example, image_option, json_option
 from shipseal.errors import ShipsealError
 from shipseal.model.items import counted, some
 from shipseal.render.text import plain
@@ -23,18 +22,18 @@ _NO_DIFFERENCES: dict[str, object] = {"changed": (), "missing": (), "extra": ()}
 
 
 @click.command(
-    epilog=example(
+    epilog=options.example(
         "shipseal verify shop-1.4.0-production.seal dist/ --trust trust.json --release shop@1.4.0",
         "shipseal verify --image registry.example.org/shop@sha256:… --trust trust.json",
         "helm template shop chart/ | shipseal verify --manifests - --trust trust.json",
     )
 )
-@click.argument("seal", type=PATH, required=False)
+@click.argument("seal", type=options.PATH, required=False)
 # Not `PATH`, which takes the empty text of an unset variable for the current folder.
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
 @click.option(
     "--trust",
-    type=PATH,
+    type=options.PATH,
     required=True,
     envvar="SHIPSEAL_TRUST",
     show_envvar=True,
@@ -47,16 +46,16 @@ _NO_DIFFERENCES: dict[str, object] = {"changed": (), "missing": (), "extra": ()}
     help="What you mean to deploy. With no version, any sealed one is accepted. "
     "Required with a SEAL.",
 )
-@image_option
+@options.image_option
 @click.option(
     "--manifests",
-    type=PATH,
+    type=options.PATH,
     multiple=True,
     metavar="FILE",
     help="Rendered Kubernetes YAML, or - for stdin. Every image in it is checked. Repeatable.",
 )
-@allow_option
-@env_option
+@options.allow_option
+@options.env_option
 @click.option("--partial", is_flag=True, help="Allow sealed artifacts to be missing.")
 @click.option("--seal-only", is_flag=True, help="Check the seal, and compare no artifact.")
 @click.option("--replay", is_flag=True, help="Compute the verdict again from the seal.")
@@ -66,7 +65,7 @@ _NO_DIFFERENCES: dict[str, object] = {"changed": (), "missing": (), "extra": ()}
     help="Also ask this reviewer whether it was revoked.  [default: SHIPSEAL_REVIEWER]",
 )
 @click.option("--offline", is_flag=True, help="Do not ask the reviewer of SHIPSEAL_REVIEWER.")
-@json_option
+@options.json_option
 def verify(
     seal: Path | None,
     paths: tuple[str, ...],
@@ -106,6 +105,7 @@ def verify(
                 partial=partial,
                 seal_only=seal_only,
                 progress=progress,
+                settings=options.settings(),
                 **asked,
             )
     except ShipsealError as error:
@@ -125,7 +125,7 @@ def verify(
 def _verify_images(wanted: "WantedImages", *, as_json: bool, **asked: Any) -> None:
     from shipseal.workflows.verify_images import verify_images
 
-    result, failure = verify_images(wanted.images, **asked)
+    result, failure = verify_images(wanted.images, settings=options.settings(), **asked)
     if as_json:
         fields = asdict(result) | _NO_DIFFERENCES | _left_out(wanted)
         output.print_json(fields | (explain(failure).document() if failure else {}))
