@@ -13,9 +13,10 @@ from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.model import facts
 from shipseal.policy.evaluate import evaluate
-from shipseal.policy.parse import parse_policy, policy_schema
+from shipseal.policy.parse import parse_policy
 from shipseal.policy.starter import starter_policy
 from tests.support.judging import TODAY, advisory, component, judge, release, waiver
+from tests.support.policy_schema import policy_schema
 
 DOCS = Path(__file__).parents[2] / "docs"
 CEL = "[[rules]]\nname = '{}'\nrequire = '{}'\n"

@@ -1,6 +1,6 @@
 """A review's states, and a review as its callers see it."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -36,15 +36,7 @@ Standing = Literal["standing", "revoked", "key_revoked"]
 RUNNING: tuple[State, ...] = ("received", "evaluating")
 WAITING: tuple[State, ...] = ("needs_version", "needs_evidence", "needs_approval")
 OPEN: tuple[State, ...] = (*RUNNING, *WAITING)
-ENDED: tuple[State, ...] = (
-    "sealed",
-    "revoked",
-    "key_revoked",
-    "refused",
-    "rejected",
-    "canceled",
-    "failed",
-)
+ENDED: tuple[State, ...] = tuple(state for state in get_args(State) if state not in OPEN)
 
 STATE_EXIT_CODES: dict[State, Exit] = {
     "received": Exit.WAITING,

@@ -1,6 +1,7 @@
 """A verdict, and the inputs to one besides manifest, facts and policy."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -159,6 +160,12 @@ class Circumstances(_Record, frozen=True):
     signed: Signed | UnsetType = UNSET
     #: The images whose platforms are known. Left out if there is none.
     resolved: tuple[ResolvedImage, ...] | UnsetType = UNSET
+
+
+def worst_outcome(results: Iterable[RuleResult]) -> Outcome:
+    """Give the outcome of several rules together: a failure beats a doubt, which beats a pass."""
+    seen = {result.outcome for result in results}
+    return "fail" if "fail" in seen else "incomplete" if "incomplete" in seen else "pass"
 
 
 def baseline_of(manifest: Manifest, facts: Facts, verdict: Verdict) -> Baseline:

@@ -1,7 +1,7 @@
 """The verdict on a release: a pure function, so anyone who has a seal can compute it again."""
 
 import datetime
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 from msgspec import UNSET
@@ -18,9 +18,9 @@ from shipseal.model.verdict import (
     Circumstances,
     ExceptionRequest,
     Excuse,
-    Outcome,
     RuleResult,
     Verdict,
+    worst_outcome,
 )
 from shipseal.policy.approvals import approval_need
 from shipseal.policy.parse import Policy
@@ -87,7 +87,7 @@ def evaluate_case(
     if {rule.mode for rule in rules.values()} - {"off"} == {"warn"}:
         warnings.append('Every rule has mode = "warn", so no rule can refuse a release.')
     verdict = Verdict(
-        outcome=_worst(result.outcome for result in results),
+        outcome=worst_outcome(results),
         rules=tuple(results),
         warnings=tuple(warnings),
         approvals=approval_need(policy.approvals, policy.exceptions, inputs, results),
@@ -145,8 +145,3 @@ def _excepted(judgement: Judgement, failure: Shortfall, reason: str) -> Judgemen
         failure=None,
         excused=[*judgement.excused, *granted],
     )
-
-
-def _worst(outcomes: Iterable[Outcome]) -> Outcome:
-    seen = set(outcomes)
-    return "fail" if "fail" in seen else "incomplete" if "incomplete" in seen else "pass"

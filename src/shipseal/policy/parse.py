@@ -132,20 +132,6 @@ def read_tables(tables: Tables, name: str, *, whole: bool = False) -> Policy:
     return policy
 
 
-def policy_schema() -> dict[str, Any]:
-    """Build a JSON Schema for editors. It knows keys and types; `parse_policy` checks more."""
-    draft = "https://json-schema.org/draft/2020-12/schema"
-    schema = msgspec.json.schema(Policy)
-    schema["$defs"]["Policy"]["properties"]["extends"] = {
-        "description": '"environment", or the path of a policy from this file\'s folder.',
-        "type": "string",
-    }
-    # A policy that extends another may name a rule only to change its mode.
-    schema["$defs"]["CustomRule"]["required"] = ["name"]
-    schema["$defs"]["PromotionRule"]["required"] = []
-    return {"$schema": draft, **schema}
-
-
 def _check_names(policy: Policy) -> None:
     taken = {*BUILT_IN, *Policy.__struct_fields__}
     taken -= {name for name in SIGNER_TABLES if getattr(policy, name) is None}

@@ -223,9 +223,8 @@ def _rule(result: RuleResult, cap: int) -> RuleOutline:
 
 def _notices(verdict: Verdict | None, review: Review | None, cap: int) -> Iterator[Listing]:
     if verdict and (required := verdict.approvals.required) and not (review and review.repeats):
-        title = f"Needs {required} approval{'' if required == 1 else 's'}"
-        if review and review.seal_sha256:
-            title = title.replace("Needs", "Needed")
+        verb = "Needed" if review and review.seal_sha256 else "Needs"
+        title = f"{verb} {counted(required, 'approval')}"
         yield listing(title, verdict.approvals.reasons or ("The policy asks for it.",), cap)
     if review:
         # No decision is left out or cut short: an approver must have each rejection in view.

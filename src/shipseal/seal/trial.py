@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shipseal.model.items import counted
 from shipseal.model.signed import Signed
-from shipseal.model.verdict import Outcome, RuleResult
+from shipseal.model.verdict import Outcome, RuleResult, worst_outcome
 from shipseal.policy.evaluate import evaluate
 from shipseal.policy.parse import Policy, parse_policy
 from shipseal.seal import container
@@ -53,12 +53,8 @@ def try_policy(sealed: VerifiedSeal, draft: Policy, today: datetime.date) -> Tri
         notes.append(f"It would wait for {needed}. It needed {then.approvals.required} then.")
     if verdict.excepted:
         notes.append(f"It rests on its exception to {', '.join(verdict.excepted)}.")
-    outcomes = {result.outcome for result in rules.values()}
-    outcome: Outcome = (
-        "fail" if "fail" in outcomes else "incomplete" if "incomplete" in outcomes else "pass"
-    )
     release = f"{manifest.service}@{manifest.version}"
-    return Trial(release, outcome, tuple(rules.values()), tuple(notes))
+    return Trial(release, worst_outcome(rules.values()), tuple(rules.values()), tuple(notes))
 
 
 def _unkept_signatures(sealed: VerifiedSeal, draft: Policy) -> list[str]:

@@ -38,11 +38,6 @@ def sign_checkpoint(origin: str, size: int, root: bytes, key: Signer) -> str:
     return f"{text}\n\N{EM DASH} {origin} {b64encode(signature).decode()}\n"
 
 
-def is_checkpoint(text: str) -> bool:
-    """Tell whether a text has the shape of a checkpoint. No signature is checked."""
-    return _NOTE.fullmatch(text) is not None
-
-
 def read_checkpoint(note: str) -> Checkpoint | None:
     """Return what a checkpoint says, or None if the text is none. No signature is checked."""
     parts = _NOTE.fullmatch(note)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from shipseal.errors import RefusedError
 from shipseal.tlog.checkpoint import Checkpoint
-from shipseal.tlog.merkle import EMPTY_ROOT, Frontier
+from shipseal.tlog.merkle import EMPTY_ROOT, Frontier, subtrees
 
 
 def prove_excerpt(leaves: Sequence[bytes], shown: Iterable[int]) -> tuple[bytes, ...]:
@@ -47,10 +47,5 @@ def _hidden_subtrees(shown: Iterable[int], size: int) -> Iterator[tuple[int, int
     """Yield the first leaf and the level of each subtree that the proof has a hash for."""
     start = 0
     for end in (*sorted(shown), size):
-        while start < end:
-            level = (end - start).bit_length() - 1
-            if start:
-                level = min(level, (start & -start).bit_length() - 1)
-            yield start, level
-            start += 1 << level
+        yield from ((index << level, level) for level, index in subtrees(start, end))
         start = end + 1

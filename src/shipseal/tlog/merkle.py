@@ -33,9 +33,22 @@ def appended(size: int, leaf_hash: bytes, nodes: Nodes) -> dict[Node, bytes]:
     return new
 
 
+def subtrees(start: int, end: int) -> list[Node]:
+    """List the largest perfect subtrees that hold just the leaves from `start` up to `end`."""
+    found = []
+    while start < end:
+        level = (end - start).bit_length() - 1
+        if start:
+            # A subtree starts at a multiple of its own size.
+            level = min(level, (start & -start).bit_length() - 1)
+        found.append((level, start >> level))
+        start += 1 << level
+    return found
+
+
 def peaks(size: int, nodes: Nodes) -> Mapping[Node, bytes]:
     """Fetch the nodes that are enough to add leaves to a tree, and to prove the added ones."""
-    return _fetch(_peaks(0, size), nodes)
+    return _fetch(subtrees(0, size), nodes)
 
 
 def root(size: int, nodes: Nodes) -> bytes:
@@ -153,15 +166,6 @@ def _consistency_path(old: int, new: int) -> tuple[_Span, list[_Span]]:
     return span, siblings[::-1]
 
 
-def _peaks(start: int, end: int) -> list[Node]:
-    peaks = []
-    while start < end:
-        level = (end - start).bit_length() - 1
-        peaks.append((level, start >> level))
-        start += 1 << level
-    return peaks
-
-
 def _joined(peaks: Sequence[bytes]) -> bytes:
     top = peaks[-1]
     for left in reversed(peaks[:-1]):
@@ -170,7 +174,7 @@ def _joined(peaks: Sequence[bytes]) -> bytes:
 
 
 def _hashes(spans: Sequence[_Span], nodes: Nodes) -> list[bytes]:
-    groups = [_peaks(*span) for span in spans]
+    groups = [subtrees(*span) for span in spans]
     known = _fetch([node for group in groups for node in group], nodes)
     return [_joined([known[node] for node in group]) for group in groups]
 

@@ -1,5 +1,7 @@
 """ECDSA P-256 keys, which cosign, JWTs (ES256) and signed notes all accept."""
 
+from typing import TypeGuard
+
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -10,6 +12,17 @@ from shipseal.errors import InputError
 _ECDSA = ec.ECDSA(hashes.SHA256())
 _SPKI = serialization.PublicFormat.SubjectPublicKeyInfo
 _REMEDY = "Make a key with `shipseal key generate`."
+
+
+class BadKeyError(InputError):
+    """A key that cannot be read, or is not ECDSA P-256."""
+
+    code = "bad_key"
+
+
+def is_p256(raw: object) -> TypeGuard[ec.EllipticCurvePublicKey]:
+    """Tell whether a parsed public key is ECDSA P-256."""
+    return isinstance(raw, ec.EllipticCurvePublicKey) and isinstance(raw.curve, ec.SECP256R1)
 
 
 class PublicKey:
@@ -25,13 +38,9 @@ class PublicKey:
         try:
             raw = serialization.load_pem_public_key(data)
         except (ValueError, UnsupportedAlgorithm):
-            raise InputError(
-                "it is not a public key in PEM form", source=source, code="bad_key"
-            ) from None
-        if not (isinstance(raw, ec.EllipticCurvePublicKey) and isinstance(raw.curve, ec.SECP256R1)):
-            raise InputError(
-                "it is not an ECDSA P-256 key", source=source, remedy=_REMEDY, code="bad_key"
-            )
+            raise BadKeyError("it is not a public key in PEM form", source=source) from None
+        if not is_p256(raw):
+            raise BadKeyError("it is not an ECDSA P-256 key", source=source, remedy=_REMEDY)
         return cls(raw)
 
     @property
@@ -76,19 +85,13 @@ class SigningKey:
         try:
             raw = serialization.load_pem_private_key(data, password=None)
         except TypeError:
-            raise InputError(
-                "the key needs a password", source=source, remedy=_REMEDY, code="bad_key"
-            ) from None
+            raise BadKeyError("the key needs a password", source=source, remedy=_REMEDY) from None
         except (ValueError, UnsupportedAlgorithm):
-            raise InputError(
-                "it is not a private key in PEM form", source=source, remedy=_REMEDY, code="bad_key"
+            raise BadKeyError(
+                "it is not a private key in PEM form", source=source, remedy=_REMEDY
             ) from None
-        if not (
-            isinstance(raw, ec.EllipticCurvePrivateKey) and isinstance(raw.curve, ec.SECP256R1)
-        ):
-            raise InputError(
-                "it is not an ECDSA P-256 key", source=source, remedy=_REMEDY, code="bad_key"
-            )
+        if not (isinstance(raw, ec.EllipticCurvePrivateKey) and is_p256(raw.public_key())):
+            raise BadKeyError("it is not an ECDSA P-256 key", source=source, remedy=_REMEDY)
         return cls(raw)
 
     @property

@@ -12,6 +12,7 @@ from joserfc import jws, jwt
 from joserfc.errors import JoseError
 from joserfc.jwk import ECKey
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from shipseal.errors import InputError, UnauthenticatedError
 from shipseal.limits import LIMITS
@@ -93,13 +94,10 @@ def issue_token(
     subject = _header(grants[-1]).get("kid") if grants else own
     if not isinstance(subject, str):
         raise InputError("not a grant", remedy="Make one with `shipseal grant`.")
-    claims = Claims(
-        iss=own,
+    claims = replace(
+        _new_claims(key, now, seconds),
         sub=subject,
         aud=audience,
-        iat=now,
-        exp=now + seconds,
-        jti=secrets.token_hex(16),
         request=request,
         act=_Party(own) if grants else None,
         grants=grants,
@@ -119,16 +117,7 @@ def is_only_for(token: str, audience: str) -> bool:
 
 def issue_grant(key: SigningKey, grantee: str, now: int, seconds: int) -> str:
     """Sign a grant that lets the named identity act for the key's holder for a while."""
-    own = key.public.id
-    claims = Claims(
-        iss=own,
-        sub=own,
-        iat=now,
-        exp=now + seconds,
-        jti=secrets.token_hex(16),
-        may_act=_Party(grantee),
-    )
-    return _sign(key, _GRANT, claims)
+    return _sign(key, _GRANT, replace(_new_claims(key, now, seconds), may_act=_Party(grantee)))
 
 
 def is_key_token(token: str) -> bool:
@@ -158,6 +147,11 @@ def verify_grant(grant: str, find_key: KeyLookup, now: int) -> Grant:
     if claims.may_act is None:
         raise UnauthenticatedError("a grant names nobody who may act")
     return Grant(claims.iss, claims.may_act.sub, claims.jti, claims.exp)
+
+
+def _new_claims(key: SigningKey, now: int, seconds: int) -> Claims:
+    own = key.public.id
+    return Claims(iss=own, sub=own, iat=now, exp=now + seconds, jti=secrets.token_hex(16))
 
 
 def _sign(key: SigningKey, kind: str, claims: Claims) -> str:

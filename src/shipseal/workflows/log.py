@@ -13,7 +13,7 @@ from shipseal.limits import LIMITS
 from shipseal.messages.api import LogCheck, LogCheckRequest, LogPage
 from shipseal.readers.document import Document
 from shipseal.seal.container import MAGIC, PROOF, Container
-from shipseal.tlog.checkpoint import Checkpoint, is_checkpoint, open_checkpoint
+from shipseal.tlog.checkpoint import Checkpoint, open_checkpoint, read_checkpoint
 from shipseal.tlog.history import verify_export, verify_history
 from shipseal.trust.trustfile import Trust, read_trust
 from shipseal.workflows.session import Session, Target
@@ -84,7 +84,7 @@ def _checkpoint_in(path: Path) -> str:
             is_export = text.startswith('{"checkpoint":')
             document = text.partition("\n")[0] if is_export else text
             text = msgspec.json.decode(document, type=_Holder).checkpoint
-        if is_checkpoint(text):
+        if read_checkpoint(text):
             return text
     except (InputError, RefusedError, ValueError, RecursionError):
         pass

@@ -7,11 +7,10 @@ from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 from shipseal.errors import InputError
-from shipseal.trust.keys import PublicKey
+from shipseal.trust.keys import BadKeyError, PublicKey, is_p256
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,9 @@ def bad_uri(expected: str) -> InputError:
 
 def wrong_type(found: object, how_to_make: str) -> InputError:
     """Make the error for a key that is not ECDSA P-256."""
-    return InputError(
+    return BadKeyError(
         f"the signer's key is of the type {str(found)[:60]}, and a sealing key is ECDSA P-256",
         remedy=f"Make one with {how_to_make}.",
-        code="bad_key",
     )
 
 
@@ -49,9 +47,7 @@ def public_key_from_der(der: bytes) -> PublicKey | None:
         raw = serialization.load_der_public_key(der)
     except (ValueError, UnsupportedAlgorithm):
         return None
-    if isinstance(raw, ec.EllipticCurvePublicKey) and isinstance(raw.curve, ec.SECP256R1):
-        return PublicKey(raw)
-    return None
+    return PublicKey(raw) if is_p256(raw) else None
 
 
 def der_signature(raw: bytes) -> bytes:
