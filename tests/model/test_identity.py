@@ -4,6 +4,7 @@ import pytest
 from shipseal.errors import DeniedError
 from shipseal.model.identity import AUDIT, SEE, Caller, Identity, MissingRoleError, Right
 from shipseal.model.records import Actor
+from tests.support.codes import raises_code
 
 RECORD, ADMIN = ("record",), Right("admin")
 SHOP_STAGING = Right("record", ("shop",), ("staging",))
@@ -91,7 +92,7 @@ def test_the_actor_names_the_whole_chain():
 )
 def test_a_denial_names_the_missing_role(service, environment, scope):
     caller(SHOP_STAGING).require(RECORD, "shop", "staging")
-    with pytest.raises(MissingRoleError, match=f"^ci lacks the role record{scope}$") as raised:
+    with raises_code("missing_role", MissingRoleError, match=f"^ci .* record{scope}$") as raised:
         caller(SHOP_STAGING).require(RECORD, service, environment)
     assert raised.value.role == "record"
 

@@ -11,6 +11,7 @@ from shipseal.model import manifest
 from shipseal.model.artifacts import Artifact, Differences, compare_artifacts
 from shipseal.model.manifest import Manifest, normalise, read_manifest, union
 from shipseal.packages.components import Component
+from tests.support.codes import raises_code
 
 SUM = "a" * 64
 APP, LINK = Artifact("app", "file", SUM, 7), Artifact("latest", "link", target="app")
@@ -74,7 +75,7 @@ def test_the_limits(monkeypatch, what, count):
     monkeypatch.setattr(manifest, "LIMITS", Limits(**{what: count}))
     assert normalise(WHOLE) == WHOLE
     monkeypatch.setattr(manifest, "LIMITS", Limits(**{what: count - 1}))
-    with pytest.raises(InputError, match=f"at most {count - 1} {what}"):
+    with raises_code("too_large", InputError, match=f" {count - 1} {what}"):
         normalise(WHOLE)
 
 

@@ -10,6 +10,7 @@ from shipseal.policy.layers import Layer, flatten
 from shipseal.policy.parse import parse_policy
 from shipseal.policy.strictness import weakenings
 from shipseal.workflows.policy_files import effective_policy
+from tests.support.codes import raises_code
 from tests.support.judging import advisory, component, judge, release
 
 EXTENDS = 'extends = "environment"\n'
@@ -38,7 +39,7 @@ def test_keys_override_and_lists_add_up():
     assert found["licenses"] == {"allow": ["MIT"], "deny": ["GPL-3.0-only", "ISC"]}
     assert [one["name"] for one in found["rules"]] == ["a", "b"]
     assert [one["id"] for one in found["waivers"]] == ["one", "two"]
-    with pytest.raises(InputError, match="another rule named 'a'"):
+    with raises_code("invalid_policy", InputError, match="another rule.* 'a'"):
         flat(above, EXTENDS + rule.format("a").replace("true", "1 == 1"))
 
 
@@ -136,7 +137,7 @@ def test_a_rule_that_is_off_is_not_judged_and_is_shown():
     verdict = judge('[approvals]\n[findings]\nmode = "off"', shipped, findings=found)
     assert (verdict.outcome, verdict.rules) == ("pass", ())
     assert any("findings" in line and "off" in line for line in verdict.warnings)
-    with pytest.raises(InputError, match="no rule that can fail"):
+    with raises_code("invalid_policy", InputError, match="can fail"):
         parse_policy(b'[tests]\nmode = "off"', "p.toml")
 
 
@@ -177,5 +178,5 @@ def test_a_bad_extends_is_refused(tmp_path, extends, cause):
     for number in range(1, 10):
         (tmp_path / f"{number}.toml").write_text(f'extends = "{number + 1}.toml"\n')
     (tmp_path / "0.toml").write_text(f"extends = {extends}\n[tests]\n")
-    with pytest.raises(InputError, match=cause):
+    with raises_code("invalid_policy", InputError, match=cause):
         effective_policy(tmp_path / "0.toml", "production", "")

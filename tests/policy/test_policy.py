@@ -15,6 +15,7 @@ from shipseal.model import facts
 from shipseal.policy.evaluate import evaluate
 from shipseal.policy.parse import parse_policy
 from shipseal.policy.starter import starter_policy
+from tests.support.codes import raises_code
 from tests.support.judging import TODAY, advisory, component, judge, release, waiver
 from tests.support.policy_schema import policy_schema
 
@@ -91,7 +92,10 @@ CEL = "[[rules]]\nname = '{}'\nrequire = '{}'\n"
     ids=lambda value: value[:30],
 )
 def test_a_bad_policy_gets_its_file_place_and_cause(text, message):
-    with pytest.raises(InputError, match=rf"^policy\.toml: .*{re.escape(message)}"):
+    code = {"nested too deeply": "too_deep", "at most 4 MiB": "too_large"}.get(
+        message, "invalid_policy"
+    )
+    with raises_code(code, InputError, match=rf"^policy\.toml: .*{re.escape(message)}"):
         parse_policy(text.encode(), "policy.toml")
 
 
@@ -110,7 +114,7 @@ def test_licences_with_no_spdx_id_may_be_listed():
 
 def test_a_missing_cel_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "cel_expr_python", None)
-    with pytest.raises(InputError, match=r"shipseal\[cel\]"):
+    with raises_code("invalid_policy", InputError, match=r"shipseal\[cel\]"):
         parse_policy(CEL.format("a", "1 < 22").encode(), "p")
 
 

@@ -6,6 +6,7 @@ from shipseal.errors import InputError
 from shipseal.model import facts
 from shipseal.model.facts import Finding, Metric
 from shipseal.model.verdict import Baseline, ExceptionRequest
+from tests.support.codes import raises_code
 from tests.support.judging import advisory, earlier, judge, release, waiver
 
 POLICY = "[components]\ndeny = ['pkg:npm/left-pad']\n"
@@ -85,7 +86,7 @@ def test_an_increase_needs_something_to_be_measured_from(baseline, review, outco
 
 
 def test_a_fraction_of_one_percent_is_taken_for_a_slip():
-    with pytest.raises(InputError, match=r"did you mean 80\?"):
+    with raises_code("invalid_policy", InputError, match=r"min_lines.* 80\b"):
         judge("[coverage]\nmin_lines = 0.8")
 
 

@@ -9,6 +9,7 @@ from shipseal.model.artifacts import Artifact
 from shipseal.model.facts import Finding, VexProduct, VexStatement
 from shipseal.model.verdict import Baseline
 from shipseal.packages.components import Component
+from tests.support.codes import raises_code
 from tests.support.evidence import cyclonedx, facts_of
 from tests.support.judging import QUILL, advisory, component, earlier, judge, release, waiver
 
@@ -126,7 +127,7 @@ def test_a_denial_goes_by_the_purl_whatever_name_a_manifest_gives():
 
 
 def test_a_maven_denial_that_could_match_nothing_is_an_error():
-    with pytest.raises(InputError, match="has no group"):
+    with raises_code("invalid_policy", InputError, match="pkg:maven/GROUP/"):
         denying("pkg:maven/log4j-core", QUILL)
 
 

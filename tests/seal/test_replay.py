@@ -79,5 +79,5 @@ def test_an_earlier_evaluators_seal_is_held_to_todays_rules():
     old = replace(VERDICT, evaluator=1)
     assert replay(verdict=old) == VERDICT
     unread = replace(FACTS, vulnerabilities=(facts.Vulnerability("CVE-1", "critical", "lib"),))
-    with pytest.raises(RefusedError, match=r"earlier rules.* no \[vulnerabilities\] table"):
+    with raises_code("replay_differs", RefusedError, match=r"earlier.*\[vulnerabilities\]"):
         replay(verdict=old, facts=canonical(unread))

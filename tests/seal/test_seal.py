@@ -264,7 +264,7 @@ def test_only_a_pass_is_signed(outcome):
 )
 def test_approvals_are_by_distinct_outsiders_for_this_digest(others):
     sealer, verdict = Sealer(), replace(PASS, approvals=ApprovalNeed(2))
-    with pytest.raises(RefusedError, match=r"1 of the 2|rejected"):
+    with raises_code("not_sealable", RefusedError, match=r"1 of the 2|rejected"):
         sealer.seal(verdict=verdict, approvals=(approval("lead"), *others))
     assert sealer.entries == []
     enough = (approval("lead"), approval("owner"))
@@ -290,7 +290,7 @@ def test_a_draft_is_of_one_manifest_and_finishes_one_way():
 
 def test_a_seal_is_a_baseline_without_keys_unless_it_is_damaged():
     assert unverified_baseline(SEAL, "x") == Baseline(MANIFEST, sealing.FACTS)
-    with pytest.raises(InputError, match=r"^x: .*changed"):
+    with raises_code("seal_damaged", InputError, match=r"^x: .*changed"):
         unverified_baseline(with_member("facts.json", b"{}"), "x")
     assert is_seal(SEAL[:100])
     assert not is_seal(rezip([("xl/workbook.xml", b"")]))

@@ -4,6 +4,7 @@ from shipseal.errors import InputError, RefusedError
 from shipseal.tlog.checkpoint import open_checkpoint, sign_checkpoint
 from shipseal.tlog.history import export_lines, verify_export, verify_history
 from shipseal.trust.keys import SigningKey
+from tests.support.codes import raises_code
 from tests.support.sealing import Sealer, trusted
 
 
@@ -55,7 +56,7 @@ def test_earlier_checkpoints_narrow_an_edit_down():
         log.log()
         notes.append(log.checkpoint())
     assert verify_history(log.entries, notes[-1], log.trust(), notes).size == 5
-    with pytest.raises(RefusedError, match="edited at entry 2"):
+    with raises_code("log_altered", RefusedError, match="edited at entry 2"):
         verify_history(edited(log.entries, 2), notes[-1], log.trust(), notes)
 
 

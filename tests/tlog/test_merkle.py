@@ -4,6 +4,7 @@ import pytest
 
 from shipseal.errors import RefusedError
 from shipseal.tlog import merkle
+from tests.support.codes import raises_code
 
 LEAVES = [b"%d" % number for number in range(35)]
 WRONG = b"x" * 32
@@ -108,5 +109,5 @@ def test_a_proof_in_a_huge_tree_takes_one_small_look_up():
 
 
 def test_a_lost_node_is_a_refusal():
-    with pytest.raises(RefusedError, match="lost node"):
+    with raises_code("store_damaged", RefusedError):
         merkle.root(3, lambda wanted: {})

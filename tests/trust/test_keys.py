@@ -51,7 +51,7 @@ def test_a_key_saved_on_windows_is_the_same_key():
     ids=["empty", "cut", "public", "encrypted", "p384", "ed25519"],
 )
 def test_a_bad_private_key_is_explained_without_its_content(data, cause):
-    with pytest.raises(InputError, match=f"^my.key: .*{cause}") as raised:
+    with raises_code("bad_key", InputError, match=f"^my.key: .*{cause}") as raised:
         SigningKey.from_pem(data, "my.key")
     assert "BEGIN" not in str(raised.value)
 
@@ -59,7 +59,7 @@ def test_a_bad_private_key_is_explained_without_its_content(data, cause):
 def test_a_bad_public_key_is_refused():
     spki = (forms.Encoding.PEM, forms.PublicFormat.SubjectPublicKeyInfo)
     for data in (KEY.pem, *(raw.public_key().public_bytes(*spki) for raw in OTHER_KINDS)):
-        with pytest.raises(InputError, match=r"^key\.pub: "):
+        with raises_code("bad_key", InputError, match=r"^key\.pub: "):
             PublicKey.from_pem(data, "key.pub")
 
 
@@ -88,7 +88,7 @@ def test_a_mistake_in_a_trust_file_is_named(change, cause):
 
 def test_a_misspelt_list_of_revocations_is_not_taken_for_none():
     document = json.loads(Sealer().trust().to_json()) | {"revocation": []}
-    with pytest.raises(InputError, match="unknown field `revocation`"):
+    with raises_code("bad_trust_file", InputError, match="`revocation`"):
         read_trust(json.dumps(document).encode(), "trust.json")
 
 
