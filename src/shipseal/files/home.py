@@ -70,6 +70,14 @@ class Home:
         self._write_key(self.key_path(key.public.id), key)
         return key
 
+    def discard_key(self, key_id: str) -> None:
+        """Delete a key file that `new_key` made, unless a store has come to know the key."""
+        path = self.key_path(key_id)
+        if path.with_suffix(".unused").exists():
+            with suppress(OSError):
+                path.unlink()
+                path.with_suffix(".unused").unlink()
+
     def add_signer(self, key_id: str, uri: str) -> None:
         """Note where a key outside the home is. It counts as unused, as a new key does."""
         if key_id not in self.used_key_ids():

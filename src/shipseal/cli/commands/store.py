@@ -103,6 +103,7 @@ def recover(
         )
         done = call(target, lambda session: session.api.post("recover", request, Recovery))
     if successor and successor not in done.keys:
+        target.home.discard_key(successor)
         output.warn("the sealing key stays as it was. `shipseal key rotate --signer` changes it.")
     if as_json:
         output.print_json(done)

@@ -6,7 +6,7 @@ Whoever can write to the home offers a key there. A request then names that key 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from shipseal.errors import InputError, RefusedError
+from shipseal.errors import DeniedError, InputError, RefusedError, ServiceError, ShipsealError
 from shipseal.files import used_keys
 from shipseal.files.home import Home
 from shipseal.gate.keyring import trusted_key
@@ -17,6 +17,8 @@ from shipseal.trust.trustfile import KeyUse, TrustedKey
 #: What `--signer` takes for a new key file in the home.
 IN_HOME = ("file", "file:")
 _NEW_KEY = "Make a new key or key version in the signer, and give its URI."
+#: The codes with which a gate that cannot serve says that it did nothing.
+_REFUSALS = ("busy", "key_missing", "signer_unavailable", "store_behind")
 
 
 def open_for_home(uri: str) -> RemoteSigner:
@@ -40,6 +42,7 @@ def offered(home: Home, uri: str | None, *, recovering: bool = False) -> Iterato
     """Offer a URI's key to the home's reviewers while the block runs, and give the key's id.
 
     With no URI the id is empty. A recovery may offer a key that the lost history used.
+    If the gate refuses the change, a key file that was made for it is deleted.
     """
     if uri is None:
         yield ""
@@ -64,10 +67,22 @@ def offered(home: Home, uri: str | None, *, recovering: bool = False) -> Iterato
     home.offer(key_id)
     try:
         yield key_id
+    except ShipsealError as error:
+        if _changed_nothing(error):
+            home.discard_key(key_id)
+        raise
     finally:
         home.withdraw_offer(key_id)
         if home.signer_uri(key_id) and key_id in home.used_key_ids():
             used_keys.remember(key_id, home.path)
+
+
+def _changed_nothing(error: ShipsealError) -> bool:
+    """Tell a refusal from a lost answer, after which the gate may be sealing with the key."""
+    if isinstance(error, ServiceError):
+        return isinstance(error, DeniedError) or error.code in _REFUSALS
+    # A request that was sent twice finds the key taken by its first try.
+    return error.code != "key_reused"
 
 
 def prove(gate: Gate, key_id: str) -> TrustedKey | None:
