@@ -89,3 +89,21 @@ def test_an_approval_is_offered_for_withdrawal_to_its_approver_until_it_seals(de
     assert (offered("ann"), offered("ben")) == ([1], [])
     desk.decide(review, "ben")
     assert (offered("ann"), offered("ben")) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("policy", "state"),
+    [
+        ("[tests]\n", "sealed"),
+        (TWO, "needs_approval"),
+        ('[vulnerabilities]\n[promotion]\nfrom = "staging"\n', "refused"),
+    ],
+)
+def test_a_review_that_waits_for_evidence_is_judged_by_a_new_policy(desk, policy, state):
+    desk.policy("[tests]\n[vulnerabilities]\n")
+    desk.policy("[vulnerabilities]\n", service="docs")
+    review, other = desk.review("shop@1"), desk.stored(desk.review("docs@1"))
+    assert desk.stored(review).state == other.state == "needs_evidence"
+    desk.policy(policy)
+    desk.work()
+    assert (desk.stored(review).state, desk.stored(other.id)) == (state, other)
