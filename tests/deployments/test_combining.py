@@ -9,13 +9,16 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import text
 
-from shipseal.canonical import decode
+from shipseal.canonical import canonical, decode, sha256
 from shipseal.errors import DeniedError, InputError, NotFoundError, RefusedError
 from shipseal.gate.admin.log import check_store
 from shipseal.gate.deployments.ledger import Ledger
+from shipseal.gate.releases import search
+from shipseal.messages.search import FindQuery
 from shipseal.model.identity import Right
+from shipseal.model.origin import Origin, ResolvedImage, checked_origin, read_index
 from shipseal.model.records import LogEntry
-from shipseal.store import log
+from shipseal.store import log, search_index
 from tests.gate.driver import Driver
 from tests.pages.office import image, pod_image
 
@@ -272,3 +275,41 @@ def test_the_check_of_the_log_catches_an_edited_row(gate):
 def check_edited(db, edit):
     db.execute(text(edit))
     check_store(db)
+
+
+def index_of(*references, **fields):
+    """An index that lists these images, and the reference of its own digest."""
+    listed = [{"digest": each.partition("@")[2]} for each in references]
+    index = canonical({"schemaVersion": 2, "manifests": listed, **fields})
+    return index, f"registry.example.org/app@sha256:{sha256(index)}"
+
+
+def test_a_platform_of_a_sealed_index_runs_as_its_release(gate):
+    index, reference = index_of(SIDE)
+    origin = Origin(resolved=(read_index(index),), indexes=(index,))
+    gate.review("shop@3", images=[reference], origin=origin)
+    with gate.gate.database.write() as db:
+        search_index.rebuild(db)
+    assert (gate.observe(SIDE).unsealed, runs(gate)) == ((), {"shop@3": "default"})
+    found = gate.read(search.find, gate.caller("owner"), FindQuery(text=SIDE, running=True))
+    assert [each.version for each in found.releases] == ["3"]
+    gate.policy("[tests]\n", "staging")
+    assert [each.cause for each in gate.observe(SIDE, environment="staging").unsealed] == [
+        "not_sealed"
+    ]
+    gate.revoke("shop@3")
+    assert [each.cause for each in gate.observe(SIDE).unsealed] == ["revoked"]
+
+
+@logic
+def test_a_recorders_word_makes_no_image_a_platform_of_a_sealed_index(gate):
+    (index, reference), (other, _) = index_of(SIDE), index_of(STRAY)
+    claimed = ResolvedImage(sha256(index), pod_image(STRAY).digests)
+    origin = Origin(resolved=(claimed, read_index(other)), indexes=(index, other))
+    gate.review("shop@3", images=[reference], origin=origin)
+    assert [each.image for each in gate.observe(STRAY).unsealed] == [STRAY]
+
+
+def test_an_index_that_holds_a_secret_is_not_recorded():
+    index, _ = index_of(SIDE, annotations={"source": "https://ci:hunter2secret@example.org/app"})
+    assert not checked_origin(Origin(resolved=(read_index(index),), indexes=(index,))).indexes

@@ -236,6 +236,8 @@ def test_a_scan_of_an_older_digest_is_not_taken_for_a_platform(anywhere, fake):
         stale = review(older, *image)
         assert (stale.code, "trivy.json is about" in stale.out) == (3, True)
     assert review(platform, index).code == 0
+    (found,) = anywhere.run("find", platform, "--service", service, "--json").json["releases"]
+    assert [each["certain"] for each in found["matches"]] == [True]
     seal = f"{service}-1-production.seal"
     flags = ("--seal-only", "--replay", "--release", service, "--trust", anywhere.trust_file())
     assert anywhere.run("verify", seal, *flags).code == 0

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+import msgspec
 from msgspec import Struct
 
+from shipseal.canonical import sha256
 from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.model.facts import InventoryFile
-from shipseal.redaction import redact_all
+from shipseal.redaction import redact, redact_all
 
 
 class ResolvedImage(Struct, frozen=True, order=True, forbid_unknown_fields=True):
@@ -26,6 +28,28 @@ class Origin(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     #: The files in the evidence folders that are no reports.
     passed_over: tuple[str, ...] = ()
     resolved: tuple[ResolvedImage, ...] = ()
+    #: The indexes among those, byte for byte. Unlike `resolved`, they prove their platforms.
+    indexes: tuple[bytes, ...] = ()
+
+
+class _Listed(Struct):
+    digest: str
+    platform: dict[str, object] | None = None
+
+
+class _Index(Struct):
+    manifests: tuple[_Listed, ...]
+
+
+def read_index(index: bytes) -> ResolvedImage:
+    """Give an OCI index's digest and those of its platforms. Any other content has none."""
+    try:
+        listed = msgspec.json.decode(index, type=_Index).manifests
+    except (ValueError, RecursionError):
+        listed = ()
+    # BuildKit puts its attestations there too, under no system.
+    images = (each.digest for each in listed if (each.platform or {}).get("os") != "unknown")
+    return ResolvedImage(sha256(index), tuple(each.partition(":")[2] for each in images))
 
 
 def joined(origins: Iterable[Origin]) -> Origin:
@@ -36,6 +60,7 @@ def joined(origins: Iterable[Origin]) -> Origin:
         tuple(sorted({one for part in parts for one in part.checkouts})),
         tuple(sorted({one for part in parts for one in part.passed_over})),
         tuple(sorted({one for part in parts for one in part.resolved})),
+        tuple(sorted({one for part in parts for one in part.indexes})),
     )
 
 
@@ -50,4 +75,11 @@ def checked_origin(origin: Origin) -> Origin:
         raise InputError(
             f"a build may name at most {LIMITS.reports:,} files of each kind", code="too_large"
         )
-    return joined([redact_all(origin)])
+    resolved = set(origin.resolved)
+    indexes = tuple(
+        index
+        for index in origin.indexes
+        # One that lost a secret would no longer match its digest, so it is left out.
+        if read_index(index) in resolved and redact(text := index.decode("latin-1")) == text
+    )
+    return joined([redact_all(msgspec.structs.replace(origin, indexes=indexes))])

@@ -1,8 +1,10 @@
 """Reads the search index. A query's cost follows what it finds, not how much is stored."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+import msgspec
 from sqlalchemy import (
     CTE,
     BindParameter,
@@ -19,11 +21,12 @@ from sqlalchemy import (
 
 from shipseal.model.artifacts import Artifact
 from shipseal.model.identity import Caller
+from shipseal.model.origin import read_index
 from shipseal.search.keys import DIGEST_PREFIX
-from shipseal.store import seals, search_entries, search_index, tables
+from shipseal.store import blobs, seals, search_entries, search_index, tables
 from shipseal.store.scope import in_scope
 from shipseal.store.seals import SealedRelease
-from shipseal.store.search_entries import Entry
+from shipseal.store.search_entries import Entry, Platform
 from shipseal.store.search_index import key_number, source_name
 from shipseal.store.tables import search_counts as counts
 from shipseal.store.tables import search_entries as entries
@@ -177,6 +180,19 @@ def sealed_with(
             found.setdefault(number, (document, set()))[1].add(artifact.sha256)
     for number, (document, images) in found.items():
         yield number, seals.decode(document), images
+
+
+def indexes_listing(db: Connection, tenant: str, digests: Collection[str]) -> dict[str, set[str]]:
+    """Map each of these digests that is a platform of sealed indexes to those indexes' digests."""
+    keys = {key_number(each[:DIGEST_PREFIX]) for each in digests}
+    query = select(entries.c.document).filter_by(tenant=tenant, series="platforms").distinct()
+    found = defaultdict(set)
+    for document in db.scalars(query.where(entries.c.key.in_(_inline(keys)))).all() if keys else ():
+        entry = msgspec.json.decode(document, type=Platform)
+        # The entry only finds an index. The index's own bytes, which its digest pins, decide.
+        if entry.sha256 in read_index(blobs.get(db, entry.index)).platforms:
+            found[entry.sha256].add(entry.index)
+    return found
 
 
 def _runs_now() -> ColumnElement[bool]:

@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from shipseal.advisories.hits import Known
 from shipseal.model.artifacts import Artifact
 from shipseal.model.facts import Facts
+from shipseal.model.origin import ResolvedImage
 from shipseal.model.verdict import Excuse, Verdict
 from shipseal.model.vulnerabilities import merge_vulnerabilities
 from shipseal.packages.components import Component, label
@@ -16,7 +17,8 @@ from shipseal.packages.purl import split_purl
 from shipseal.search.keys import DIGEST_PREFIX, PUBLIC_ID, advisory_keys, name_key, repository_of
 
 #: A service's manifests make two series of entries, and its scans with their verdicts a third.
-Series = Literal["components", "artifacts", "scans"]
+#: The fourth holds the platforms of its images.
+Series = Literal["components", "artifacts", "scans", "platforms"]
 
 
 class Reported(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -43,7 +45,14 @@ class Scanned(Struct, frozen=True, tag=True):
     sha256: str
 
 
-Entry = Component | Artifact | Reported | Excused | Scanned
+class Platform(Struct, frozen=True):
+    """One platform's image, and the sealed index that lists it. The index is kept as a blob."""
+
+    sha256: str
+    index: str
+
+
+Entry = Component | Artifact | Reported | Excused | Scanned | Platform
 
 
 class _Unparsed(Struct):
@@ -51,10 +60,15 @@ class _Unparsed(Struct):
     artifacts: list[Raw] = []
 
 
+class _Shipped(Struct):
+    artifacts: tuple[Artifact, ...] = ()
+
+
 _DECODERS: dict[str, msgspec.json.Decoder[Entry]] = {
     "components": msgspec.json.Decoder(Component),
     "artifacts": msgspec.json.Decoder(Artifact),
     "scans": msgspec.json.Decoder(Reported | Excused | Scanned),
+    "platforms": msgspec.json.Decoder(Platform),
 }
 
 
@@ -72,6 +86,12 @@ def of_manifest(manifest: bytes) -> dict[Series, set[bytes]]:
     }
 
 
+def images_of(manifest: bytes) -> frozenset[str]:
+    """Return the digests of a manifest's images."""
+    artifacts = msgspec.json.decode(manifest, type=_Shipped).artifacts
+    return frozenset(each.sha256 for each in artifacts if each.kind == "image")
+
+
 def of_review(facts: Facts, verdict: Verdict) -> set[bytes]:
     """Return the entries for what a review's reports hold, and for what its verdict excused."""
     return set(map(msgspec.json.encode, _review_entries(facts, verdict)))
@@ -83,6 +103,11 @@ def of_recheck(known: Known) -> set[bytes]:
     return set(map(msgspec.json.encode, _reported(found)))
 
 
+def of_index(index: ResolvedImage) -> set[bytes]:
+    """Return the entries for the platforms of an index."""
+    return {msgspec.json.encode(Platform(each, index.sha256)) for each in index.platforms}
+
+
 def keys_of(entry: Entry) -> set[str]:
     """Return the keys under which an entry is found."""
     match entry:
@@ -92,7 +117,7 @@ def keys_of(entry: Entry) -> set[str]:
             return {name_key(name), name_key(split_purl(purl)[1])}
         case Artifact(kind="image"):
             return {entry.sha256[:DIGEST_PREFIX], name_key(repository_of(entry.name))}
-        case Artifact() | Scanned():
+        case Artifact() | Scanned() | Platform():
             return {entry.sha256[:DIGEST_PREFIX]} - {""}
         case Reported():
             return advisory_keys(entry.id, *entry.aliases, *entry.fixes)

@@ -22,8 +22,9 @@ from shipseal.advisories.hits import Known
 from shipseal.canonical import digest
 from shipseal.errors import RefusedError
 from shipseal.model.facts import Facts
+from shipseal.model.origin import read_index
 from shipseal.model.verdict import Verdict
-from shipseal.store import blobs, search_entries, tables
+from shipseal.store import blobs, builds, search_entries, tables
 from shipseal.store.builds import ReleaseKey
 from shipseal.store.database import has_table, insert_new, insert_rows
 from shipseal.store.search_entries import Series
@@ -265,10 +266,26 @@ def _its(values: Mapping[str, object]) -> dict[str, object]:
 def _add_sealed(db: Connection, blob: _ReadBlob, sealed: Sealed) -> None:
     digests = sealed.manifest_sha256, sealed.facts_sha256, sealed.verdict_sha256
     own = ReviewDigests(sealed.review, sealed.environment, sealed.time, *digests)
-    read = cache(lambda: search_entries.of_manifest(blob(sealed.manifest_sha256)))
+    manifest = blob(sealed.manifest_sha256)
+    read = cache(lambda: search_entries.of_manifest(manifest))
     _add(db, sealed, own, "components", digests[:1], lambda: read()["components"])
     _add(db, sealed, own, "artifacts", digests[:1], lambda: read()["artifacts"])
     _add_scan(db, blob, sealed, own)
+    if b'"kind":"image"' in manifest:
+        _add_platforms(db, sealed, own, manifest)
+
+
+def _add_platforms(db: Connection, sealed: Sealed, own: ReviewDigests, manifest: bytes) -> None:
+    """Index the platforms of each sealed image whose index a build of the release recorded."""
+    recorded = builds.newest_first(db, ReleaseKey(sealed.tenant, sealed.service, sealed.version))
+    indexes = {index for build in recorded for index in build.snapshot.origin.indexes}
+    images = search_entries.images_of(manifest) if indexes else frozenset()
+    proven = {found: index for index in indexes if (found := read_index(index)).sha256 in images}
+    if proven:
+        blobs.put_all(db, list(proven.values()))
+        listed = set[bytes]().union(*map(search_entries.of_index, proven))
+        digests = tuple(sorted(index.sha256 for index in proven))
+        _add(db, sealed, own, "platforms", digests, lambda: listed)
 
 
 def _add_scan(db: Connection, blob: _ReadBlob, sealed: Sealed, judged: ReviewDigests) -> None:

@@ -101,7 +101,11 @@ def read_build(target: Target, service: str, version: str, files: Files) -> Buil
         part=files.part,
         source=files.source or job.commit,
         run_url=files.run_url or job.url,
-        origin=replace(origin_of(inventories, evidence, files.evidence), resolved=resolved),
+        origin=replace(
+            origin_of(inventories, evidence, files.evidence),
+            resolved=tuple(resolved),
+            indexes=tuple(filter(None, resolved.values())),
+        ),
         inventories=kept,
         authors=files.named_authors() + commit_authors(commit),
         links=files.named_links(),
@@ -121,9 +125,9 @@ def _images(
     files: Files,
     inventories: Collection[Inventory],
     reports: Sequence[tuple[str, bytes]],
-) -> tuple[tuple[Artifact, ...], tuple[ResolvedImage, ...]]:
-    """Give each image by its digest, and the platforms of those whose registry was asked."""
-    artifacts, resolved = [], []
+) -> tuple[tuple[Artifact, ...], dict[ResolvedImage, bytes]]:
+    """Give each image by its digest, and what `resolve` said of those whose registry was asked."""
+    artifacts, resolved = [], {}
     for given in map(parse_image, dict.fromkeys(files.images)):
         # A tag with no registry may be a local name, and a stranger's on Docker Hub.
         if not (given.sha256 or (given.host and given.tag)):
@@ -136,21 +140,23 @@ def _images(
             )
         image = given
         if files.in_registry or not given.sha256:
-            resolved.append(_resolve(given, target))
-            image = given._replace(sha256=resolved[-1].sha256)
+            found, index = _resolve(given, target)
+            resolved[found] = index
+            image = given._replace(sha256=found.sha256)
         elif given.host and (files.part or _names_another_digest(given, inventories, reports)):
             # That digest, or one in another part's reports, may be a platform of this image.
             try:
-                resolved.append(_resolve(given, target))
+                found, index = _resolve(given, target)
+                resolved[found] = index
             except ShipsealError as error:
                 files.on_notice(f"The platforms of {given} are not known: {error.local_message}.")
         if image != given:
             files.on_notice(f"{given} is now {image}, which is what is recorded.")
         artifacts.append(image_artifact(str(image)))
-    return tuple(artifacts), tuple(resolved)
+    return tuple(artifacts), resolved
 
 
-def _resolve(image: Image, target: Target) -> ResolvedImage:
+def _resolve(image: Image, target: Target) -> tuple[ResolvedImage, bytes]:
     from shipseal.workflows.registry import resolve
 
     return resolve(image, target.settings)

@@ -45,17 +45,22 @@ def with_registries(settings: Settings, job: Callable[[Registries], Awaitable[T]
         raise next((e for e in leaves_of(group) if isinstance(e, ShipsealError)), group) from None
 
 
-def resolve(image: Image, settings: Settings) -> ResolvedImage:
-    """Ask the registry which digest an image has now, and which platforms."""
+def resolve(image: Image, settings: Settings) -> tuple[ResolvedImage, bytes]:
+    """Ask the registry which digest an image has now, and which platforms.
 
-    async def fetch(registries: Registries) -> ResolvedImage:
+    The bytes are those of its index, and are empty if it is no index.
+    """
+
+    async def fetch(registries: Registries) -> tuple[ResolvedImage, bytes]:
         reference = f"sha256:{image.sha256}" if image.sha256 else image.tag
+        repository = Repository(registries, image)
         async with deadline(image):
-            found, manifest = await Repository(registries, image).manifest(reference)
+            found, manifest = await repository.manifest(reference)
+            index = await repository.manifest_bytes(found.digest) if manifest.platforms else b""
         digest, *platforms = (
             each.digest.partition(":")[2] for each in (found, *manifest.platforms)
         )
-        return ResolvedImage(digest, tuple(platforms))
+        return ResolvedImage(digest, tuple(platforms)), index
 
     return with_registries(settings, fetch)
 

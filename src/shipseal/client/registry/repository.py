@@ -79,6 +79,10 @@ class Repository:
         media_type = found.media_type or (_MANIFEST if found.manifests is None else _INDEX)
         return Descriptor.of(media_type, reply.content), found
 
+    async def manifest_bytes(self, digest: str) -> bytes:
+        """Fetch a manifest by its digest, unparsed. Raises NotFoundError if there is none."""
+        return (await self._get(f"manifests/{digest}", digest)).content
+
     async def blob(self, wanted: Descriptor, *, limit: int) -> bytes:
         """Fetch a blob of at most `limit` bytes. Raises NotFoundError if there is none."""
         if wanted.size > limit:

@@ -5,18 +5,11 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from shipseal.model.artifacts import Artifact
 from shipseal.model.deployments import PodImage
 from shipseal.model.review import Standing
-from shipseal.store import blobs, seals, search
+from shipseal.store import blobs, seals, search, search_entries
 from shipseal.store.database import DbConnection
 from shipseal.store.seals import SealedRelease
-
-
-class _Shipped(Struct):
-    artifacts: tuple[Artifact, ...] = ()
 
 
 class Candidate(NamedTuple):
@@ -35,9 +28,11 @@ class SealedImages:
     def __init__(
         self, db: DbConnection, tenant: str, environment: str, images: Iterable[PodImage]
     ) -> None:
-        self._db, self._images = db, tuple(images)
-        self._read = cache(self._read_manifest)
+        self._images = tuple(images)
+        self._read = cache(lambda name: search_entries.images_of(blobs.get(db, name)))
         digests = {digest for image in self._images for digest in image.digests}
+        self._indexes = search.indexes_listing(db, tenant, digests)
+        digests.update(*self._indexes.values())
         self._by_digest: dict[str, list[Candidate]] = defaultdict(list)
         standings: dict[tuple[str, bool], Standing] = {}
         for number, sealed, present in search.sealed_with(db, tenant, environment, digests):
@@ -47,18 +42,22 @@ class SealedImages:
             candidate = Candidate(number, sealed, standings[alike], frozenset(present))
             for digest in present:
                 self._by_digest[digest].append(candidate)
-        for candidates in self._by_digest.values():
-            candidates.sort(key=lambda each: (each.standing != "standing", -each.number))
 
     def images_of(self, sealed: SealedRelease) -> frozenset[str]:
         """Give the digests of a release's images, from its sealed manifest."""
         return self._read(sealed.manifest_sha256)
 
     def seal_of(self, image: PodImage) -> tuple[str, Candidate] | None:
-        """Give the first of an image's digests that is sealed, with its best seal."""
-        for digest in image.digests:
-            for candidate in self._by_digest.get(digest, ()):
-                # The index only finds a seal. The manifest, which the log pins, decides.
+        """Give the first of an image's digests that is sealed, with its best seal.
+
+        One platform's image that has no seal of its own has that of an index which lists it.
+        """
+        indexes = {index for digest in image.digests for index in self._indexes.get(digest, ())}
+        for digests in (*([digest] for digest in image.digests), sorted(indexes)):
+            found = [(one, each) for one in digests for each in self._by_digest.get(one, ())]
+            found.sort(key=lambda pair: (pair[1].standing != "standing", -pair[1].number))
+            for digest, candidate in found:
+                # The search only finds a seal. The manifest, which the log pins, decides.
                 if digest in self.images_of(candidate.sealed):
                     return digest, candidate
         return None
@@ -94,7 +93,3 @@ class SealedImages:
             explained |= present
             of_service[service] |= present
         return chosen
-
-    def _read_manifest(self, manifest_sha256: str) -> frozenset[str]:
-        artifacts = blobs.load(self._db, manifest_sha256, _Shipped).artifacts
-        return frozenset(each.sha256 for each in artifacts if each.kind == "image")

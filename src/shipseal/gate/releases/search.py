@@ -22,7 +22,7 @@ from shipseal.store import deployments, search
 from shipseal.store.database import DbConnection
 from shipseal.store.seals import SealedRelease
 from shipseal.store.search import Handle, Hit, Scope
-from shipseal.store.search_entries import Entry, Excused, Reported, Scanned, keys_of
+from shipseal.store.search_entries import Entry, Excused, Platform, Reported, Scanned, keys_of
 from shipseal.store.search_index import RECHECK
 
 
@@ -125,6 +125,8 @@ def _is_named(term: Term, entry: Entry) -> bool | None:
             return term.is_component(entry)
         case Artifact():
             return term.is_artifact(entry)
+        case Platform():
+            return term.has_digest(entry.sha256)
         case Scanned():
             return None if term.has_digest(entry.sha256) else False
         case _:
@@ -162,7 +164,7 @@ def _sighting(
 
 
 def _matches(sealed: SealedRelease, held: list[tuple[_Named, Hit]]) -> Iterator[Match]:
-    digests = {each.entry.sha256 for each, _ in held if isinstance(each.entry, Artifact)}
+    digests = {each.entry.sha256 for each, _ in held if isinstance(each.entry, Artifact | Platform)}
     for each, hit in held:
         other = f"{'a later' if hit.time >= sealed.time else 'an earlier'} review, {hit.review}"
         match = partial(
@@ -181,6 +183,9 @@ def _matches(sealed: SealedRelease, held: list[tuple[_Named, Hit]]) -> Iterator[
                 )
                 doubt = "a tag can move, so search for the image's digest"
                 yield match(kind="artifact", item=item, note="" if each.certain else doubt)
+            case Platform():
+                note = f"a platform of the sealed index sha256:{entry.index}"
+                yield match(kind="artifact", item=f"sha256:{entry.sha256}", note=note)
             case Scanned() if entry.sha256 not in digests:
                 note = "a report names its image so, but that digest is not the sealed one"
                 yield match(kind="artifact", item=f"{entry.image} sha256:{entry.sha256}", note=note)
