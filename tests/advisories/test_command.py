@@ -74,6 +74,29 @@ def test_the_command_judges_what_runs(anywhere):
     assert gate.run("log", "verify").code == 0
 
 
+def test_a_release_without_its_development_packages_is_rechecked_as_it_is_reviewed(embedded):
+    gate, service = embedded, embedded.service("[vulnerabilities]\n")
+    packages = {
+        "node_modules/quill": {"version": "1.0.0"},
+        "node_modules/tool": {"version": "1.0.0", "dev": True},
+    }
+    files = {
+        "package-lock.json": {"lockfileVersion": 3, "packages": packages},
+        "mild.json": trivy(CVE, Severity="LOW"),
+        "tool.json": trivy(CVE, "tool", Severity="HIGH"),
+    }
+    for name, content in files.items():
+        (gate.folder / name).write_text(json.dumps(content))
+    build = "--inventory", "package-lock.json", "--omit-dev", "--artifact", "mild.json"
+    gate.ok("review", f"{service}@1", *build, "--evidence", "mild.json")
+    # The scan may have found it in what ships, whatever the lock file says.
+    assert gate.run("review", f"{service}@2", *build, "--evidence", "tool.json").code == 1
+    assert gate.run("recheck", f"{service}@1", "--evidence", "tool.json").code == 1
+    gate.ok("show", f"{service}@1", "--sbom-out", "sboms")
+    shipped = json.loads((gate.folder / "sboms" / "manifest.cdx.json").read_bytes())
+    assert [each["name"] for each in shipped["components"]] == ["quill"]
+
+
 def test_the_python_call_returns_only_on_a_pass(embedded, monkeypatch):
     for name, value in embedded.settings().items():
         monkeypatch.setenv(name, str(value or ""))

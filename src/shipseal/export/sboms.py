@@ -34,10 +34,12 @@ def sbom_files(seal: VerifiedSeal) -> tuple[SbomFile, ...]:
     """Give the files that together list every component of a sealed release.
 
     They are its inventories, under names that scanners recognise. CycloneDX from the manifest is
-    added if the seal lacks one of them, or scanners cannot read one.
+    added if the seal lacks one of them, scanners cannot read one, or they list more than ships.
     """
     files, taken = [], {FROM_MANIFEST}
     reasons = [] if seal.inventories else ["the seal holds no inventory"]
+    if seal.manifest.omit_dev:
+        reasons.append("it lists only what ships, so scan this one for `recheck`")
     for entry in seal.inventories:
         if not entry.sha256:
             reasons.append(_NO_COPY.get(entry.kept, _NO_COPY["not_sent"]).format(entry.name))
