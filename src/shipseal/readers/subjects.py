@@ -9,6 +9,8 @@ from shipseal.model.records import timestamp
 
 _SHA256 = re.compile(r"(?:^|sha256[:-]|sha256%3a)([0-9a-f]{64})(?![0-9a-f])")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
+_IN_REGISTRY = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:))(?::\d+)?/\S+")
+_ARCHIVES = (".tar", ".tar.gz", ".tgz", ".sif")
 
 _Texts = Iterable[str | None]
 
@@ -37,6 +39,11 @@ def subject(
         local_digests=_digests([*local_digests, *unpushed]),
         commits=tuple(sorted(set(filter(_COMMIT.fullmatch, ids)))),
     )
+
+
+def in_registry(name: str) -> bool:
+    """Tell whether an image's name starts with a registry's host, and so is no file or folder."""
+    return bool(_IN_REGISTRY.fullmatch(name)) and not name.endswith(_ARCHIVES)
 
 
 def made_at(text: str | None) -> str:

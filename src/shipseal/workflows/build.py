@@ -166,7 +166,7 @@ def _names_another_digest(
     image: Image, inventories: Collection[Inventory], reports: Sequence[tuple[str, bytes]]
 ) -> bool:
     """Reports are searched, since only the tools parse them. A miss never makes a pass."""
-    other = f"{re.escape(image.path.rpartition('/')[2])}@sha256:(?!{image.sha256})".encode()
+    other = f"{re.escape(image.path.rpartition('/')[2])}[@:]sha256:(?!{image.sha256})".encode()
     served = filter(None, (one.subject.registry_digests for one in inventories))
     return any(image.sha256 not in digests for digests in served) or any(
         re.search(other, data) for _, data in reports

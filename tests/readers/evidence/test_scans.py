@@ -67,6 +67,25 @@ def test_grype_gives_its_image_dates_and_end_of_life(database):
 
 
 @pytest.mark.parametrize(
+    ("name", "image_id", "manifest", "served"),
+    [
+        ("example.org/app", "2b1ddccd93267650", f"sha256:{SERVED}", True),
+        (f"example.org/app:sha256:{SERVED}", "DocumentRoot-Image-app", LOCAL, True),
+        ("example.org/app:2", f"pkg:oci/app@sha256:{SERVED}?arch=arm64", "", True),
+        ("localhost/app:2", f"pkg:oci/app@sha256:{SERVED}?arch=arm64", "", False),
+        ("example.org/app", "2b1ddccd93267650", "2", False),
+        ("example.org/app:2", "DocumentRoot-Image-app", f"sha256:{SERVED}", False),
+        ("example.org/app", f"sha256:{LOCAL}", f"sha256:{SERVED}", False),
+        ("app.tar", "2b1ddccd93267650", f"sha256:{SERVED}", False),
+    ],
+)
+def test_grype_on_an_sbom_gives_the_digest_that_it_was_made_of(name, image_id, manifest, served):
+    image = {"userInput": name, "imageID": image_id, "manifestDigest": manifest, "repoDigests": []}
+    reading = read(CLEAN_GRYPE | {"source": {"type": "image", "target": image}})
+    assert reading.subject.registry_digests == ((SERVED,) if served else ())
+
+
+@pytest.mark.parametrize(
     ("report", "ecosystems", "listed"),
     [
         (trivy_results(), (), ()),

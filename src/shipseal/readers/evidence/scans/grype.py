@@ -11,7 +11,7 @@ from shipseal.readers.document import Document
 from shipseal.readers.evidence.reading import Reading
 from shipseal.readers.evidence.scans.advisories import record, scan
 from shipseal.readers.evidence.scans.ecosystems import file_type, package_purl, system_types
-from shipseal.readers.subjects import made_at, subject
+from shipseal.readers.subjects import in_registry, made_at, subject
 
 
 class _Metrics(Struct, rename="camel"):
@@ -156,9 +156,24 @@ def _subject(target: _Image | str | None) -> Subject:
         return subject(None if target == "unknown" else target)
     return subject(
         image=target.user_input,
-        registry_digests=target.repo_digests or (),
+        registry_digests=target.repo_digests or _digests_from_sbom(target),
         local_digests=[target.image_id, target.manifest_digest],
     )
+
+
+def _digests_from_sbom(target: _Image) -> list[str]:
+    """A scan of a CycloneDX or SPDX document has its image's digest in another field."""
+    name, image_id = target.user_input or "", target.image_id or ""
+    if not in_registry(name):
+        return []
+    if image_id.startswith("pkg:oci/"):  # Trivy's CycloneDX
+        return [f"{name}@{image_id}"]
+    if ":sha256:" in name:  # syft's SPDX
+        return [name]
+    is_untagged = ":" not in name.rpartition("/")[2]
+    if is_untagged and image_id and not image_id.startswith("sha256:"):  # syft's CycloneDX
+        return [f"{name}@{target.manifest_digest}"]
+    return []
 
 
 def _record(match: _Match) -> Vulnerability:

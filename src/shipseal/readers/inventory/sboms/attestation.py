@@ -17,8 +17,7 @@ from shipseal.model.facts import Subject
 from shipseal.readers.document import Document
 from shipseal.readers.inventory.entries import ComponentList
 from shipseal.readers.inventory.formats import InventoryFormat, recognise_plain
-from shipseal.readers.inventory.sboms.roots import in_registry
-from shipseal.readers.subjects import subject
+from shipseal.readers.subjects import in_registry, subject
 from shipseal.signatures.envelopes import NEXT_OBJECT
 
 #: An API's reply holds an attestation, that a bundle, that an envelope, and that a statement.

@@ -7,10 +7,8 @@ from urllib.parse import unquote
 
 from shipseal.model.facts import Subject
 from shipseal.packages.url_credentials import without_credentials
-from shipseal.readers.subjects import subject
+from shipseal.readers.subjects import in_registry, subject
 
-_IN_REGISTRY = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:))(?::\d+)?/\S+")
-_ARCHIVES = (".tar", ".tar.gz", ".tgz", ".sif")
 # Only a whole id counts, since a tag or a branch can be spelled like a short one.
 _COMMIT = re.compile(r"(?:^|[@#]|/commit/|/tree/)([0-9a-f]{40})(?:[#/]|$)")
 
@@ -44,11 +42,6 @@ def subject_of(root: Root, scanner: str) -> Subject:
     )
 
 
-def in_registry(name: str) -> bool:
-    """Tell whether an image's name starts with a registry's host, and so is no file or folder."""
-    return bool(_IN_REGISTRY.fullmatch(name)) and not name.endswith(_ARCHIVES)
-
-
 def _image(root: Root, scanner: str) -> Subject:
     """Labels are not read: an image inherits those of its base, the commit among them."""
     image, version = root.name, root.version
@@ -57,7 +50,8 @@ def _image(root: Root, scanner: str) -> Subject:
     local = [value for name, value in root.properties if name.endswith("ImageID")]
     # syft's purl has a digest that it worked out itself, even for an archive.
     from_registry = scanner == "trivy" or (not scanner and "repository_url=" in root.purl)
-    (served if from_registry else local).append(in_purl)
+    # Trivy's purl repeats the digest that Podman gives an image that was never pushed.
+    (served if from_registry and not image.startswith("localhost/") else local).append(in_purl)
     if version.startswith("sha256:"):
         # This is the digest in the reference. Given no tag or digest, syft puts its own here.
         if in_registry(image) or (scanner == "syft" and in_purl and in_purl != version):
