@@ -187,4 +187,4 @@ def test_gitlab_findings_are_rated_and_keep_no_secret():
         "error",
         "note",
     ]
-    assert "scan failed" in problem(gitlab_findings(status="failure"))
+    assert "'failure'" in problem(gitlab_findings(status="failure"))

@@ -6,8 +6,8 @@ from shipseal.model.facts import Finding
 from shipseal.model.severity import level_of, rate
 from shipseal.readers.document import Document
 from shipseal.readers.evidence.coverage.lines import Count, source_path
+from shipseal.readers.evidence.gitlab_job import Job
 from shipseal.readers.evidence.reading import Reading
-from shipseal.readers.subjects import made_at
 from shipseal.redaction import REDACTED
 
 
@@ -32,40 +32,21 @@ class _Entry(Struct):
     raw_source_code_extract: str | None = None
 
 
-class _Message(Struct):
-    level: str = ""
-
-
-class _Scan(Struct):
-    status: str = "success"
-    start_time: str | None = None
-    end_time: str | None = None
-    scanner: _Named | None = None
-    messages: list[_Message] | None = None
-
-
 class _Report(Struct):
     vulnerabilities: list[_Entry] | None
-    scan: _Scan | None = None
+    scan: Job | None = None
 
 
 def read(document: Document) -> Reading:
     """Read each entry as a finding. Descriptions and extracts may quote a secret, and are left."""
     report = document.json(_Report)
-    scan = report.scan or _Scan()
-    if scan.status.lower() != "success" or any(one.level == "fatal" for one in scan.messages or ()):
-        raise document.error(
-            "the scan failed",
-            place="$.scan",
-            remedy="See the job's log, and run it again.",
-            code="tool_failed",
-        )
+    scan = report.scan or Job()
+    scan.check_success()
     findings = sorted(_finding(entry, scan) for entry in report.vulnerabilities or ())
-    made = made_at(scan.end_time or scan.start_time)
-    return Reading(kind="findings", made=made, findings=tuple(findings))
+    return Reading(kind="findings", made=scan.made(), findings=tuple(findings))
 
 
-def _finding(entry: _Entry, scan: _Scan) -> Finding:
+def _finding(entry: _Entry, scan: Job) -> Finding:
     title = entry.name or entry.message or ""
     if secret := (entry.raw_source_code_extract or "").strip():
         title = title.replace(secret, REDACTED)

@@ -7,7 +7,7 @@ from shipseal.readers.document import Document
 from shipseal.readers.evidence.reading import Reading
 from shipseal.readers.evidence.scans.advisories import scan
 from shipseal.readers.evidence.scans.ecosystems import file_type, package_purl, purl_type
-from shipseal.readers.evidence.scans.gitlab_scanning import GitLabReport, entry_record, load
+from shipseal.readers.evidence.scans.gitlab_scanning import GitLabReport, entry_record
 
 #: Each of these analyzers runs as a job of its own, and sees only its own ecosystems.
 _ANALYZERS = {
@@ -19,10 +19,11 @@ _ANALYZERS = {
 
 def read(document: Document) -> Reading:
     """Read the findings, and the scanned packages where the report lists them."""
-    report = load(document)
+    report = document.json(GitLabReport)
+    report.scan.check_success()
     # Container scanning writes such a report too, only to list the image's packages.
-    if report.scan.analyzer.id == "gcs" and not report.vulnerabilities:
-        return scan((), made=report.made())
+    if report.scan.tool_id() == "gcs" and not report.vulnerabilities:
+        return scan((), made=report.scan.made())
     files = report.dependency_files or []
     types = {one.path: purl_type(one.package_manager) or file_type(one.path) for one in files}
     return scan(
@@ -36,7 +37,7 @@ def read(document: Document) -> Reading:
             for file in files
             for one in file.dependencies or ()
         ),
-        made=report.made(),
+        made=report.scan.made(),
     )
 
 
@@ -46,4 +47,4 @@ def _unlisted(report: GitLabReport) -> Collection[str]:
     # Version 15 of the schema dropped the list. Before that, an empty one means no packages.
     if report.dependency_files or (report.dependency_files == [] and major.zfill(2) < "15"):
         return ()
-    return _ANALYZERS.get(report.scan.analyzer.id or report.scan.scanner.id, LANGUAGE_TYPES)
+    return _ANALYZERS.get(report.scan.tool_id(), LANGUAGE_TYPES)

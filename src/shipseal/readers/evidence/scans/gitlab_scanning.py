@@ -6,10 +6,9 @@ from msgspec import Struct
 
 from shipseal.model.facts import Vulnerability
 from shipseal.model.severity import rate
-from shipseal.readers.document import Document
+from shipseal.readers.evidence.gitlab_job import Job
 from shipseal.readers.evidence.scans.advisories import record
 from shipseal.readers.evidence.scans.ecosystems import package_purl
-from shipseal.readers.subjects import made_at
 
 #: Identifiers of a class of flaws, which must not join two advisories.
 _CLASSES = ("cwe", "owasp", "wasc")
@@ -60,48 +59,13 @@ class _File(Struct):
     dependencies: list[Dependency] | None = None
 
 
-class _Tool(Struct, frozen=True):
-    id: str = ""
-
-
-class _Message(Struct, frozen=True):
-    level: str = ""
-
-
-class _Run(Struct, frozen=True):
-    analyzer: _Tool = _Tool()
-    scanner: _Tool = _Tool()
-    status: str = "success"
-    messages: tuple[_Message, ...] | None = None
-    start_time: str | None = None
-    end_time: str | None = None
-
-
 class GitLabReport(Struct):
     """A report of either kind."""
 
     vulnerabilities: list[GitLabVulnerability] | None
     version: str = ""
     dependency_files: list[_File] | None = None
-    scan: _Run = _Run()
-
-    def made(self) -> str:
-        """Return when the scan ran, as `Reading.made` has it."""
-        return made_at(self.scan.end_time or self.scan.start_time)
-
-
-def load(document: Document) -> GitLabReport:
-    """Decode a report. Raises InputError if it says that its scan failed."""
-    report = document.json(GitLabReport)
-    is_fatal = any(one.level == "fatal" for one in report.scan.messages or ())
-    status = "fatal" if is_fatal else report.scan.status
-    if status.lower() != "success":
-        raise document.error(
-            f"the scan's status is {status!r}, and not 'success'",
-            remedy="Read the log of the scanning job, and run it again.",
-            code="tool_failed",
-        )
-    return report
+    scan: Job = Job()
 
 
 def entry_record(entry: GitLabVulnerability, ecosystem: str) -> Vulnerability:
