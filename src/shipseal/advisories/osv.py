@@ -1,6 +1,5 @@
 """Reads one JSON file: an OSV record, a list of them, or CISA's catalog of exploited flaws."""
 
-import json
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -9,11 +8,12 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from shipseal.advisories.records import PURL_TYPES, Affected, Catalog, EventKind, Range, Record
+from shipseal.encoding import decode_text
 from shipseal.errors import InputError
 from shipseal.model.advisory_names import is_cve
 from shipseal.model.facts import Severity
 from shipseal.model.records import timestamp
-from shipseal.model.severity import highest, rate
+from shipseal.model.severity import OsvScore, OsvSpecific, rate_osv
 from shipseal.packages.purl import caseless, make_purl
 
 _TYPES = {name.lower(): kind for name, kind in PURL_TYPES.items()}
@@ -21,15 +21,6 @@ _ADDRESS = re.compile(r"^[a-z+]+://|\.git$")
 _EXPECTED = (
     "Give OSV records (https://ossf.github.io/osv-schema). A scanner's report goes to --evidence."
 )
-
-
-class _Score(Struct, gc=False):
-    score: str = ""
-
-
-class _Specific(Struct, gc=False):
-    #: Each database chooses its own shape.
-    severity: object = None
 
 
 class _Range(Struct, gc=False):
@@ -46,9 +37,9 @@ class _Affected(Struct, gc=False):
     package: _Package | None = None
     ranges: list[_Range] | None = None
     versions: tuple[str, ...] | None = None
-    severity: list[_Score] | None = None
-    ecosystem_specific: _Specific | None = None
-    database_specific: _Specific | None = None
+    severity: list[OsvScore] | None = None
+    ecosystem_specific: OsvSpecific | None = None
+    database_specific: OsvSpecific | None = None
 
 
 class _Exploited(Struct, gc=False):
@@ -61,9 +52,9 @@ class _Record(Struct, gc=False):
     withdrawn: str | None = None
     aliases: list[str] | None = None
     upstream: list[str] | None = None
-    severity: list[_Score] | None = None
+    severity: list[OsvScore] | None = None
     affected: list[_Affected] | UnsetType | None = UNSET
-    database_specific: _Specific | None = None
+    database_specific: OsvSpecific | None = None
 
 
 class _File(_Record, gc=False):
@@ -81,7 +72,7 @@ _decode = msgspec.json.Decoder(_File | list[_Record]).decode
 def read_json(name: str, data: bytes) -> list[Record] | Catalog:
     """Read a file's records, or its catalog. Raises InputError, naming the file and the cause."""
     try:
-        file = _decode(data.decode(json.detect_encoding(data)))
+        file = _decode(decode_text(data))
         if isinstance(file, list):
             return list(map(_record, file))
         if file.vulnerabilities is not None and not file.id:
@@ -107,7 +98,7 @@ def _record(record: _Record) -> Record:
         raise ValueError("it is not an OSV record: it has no id")
     if record.affected is UNSET and not (record.modified or record.withdrawn):
         raise ValueError("it is not an OSV record: it has neither `affected` nor `modified`")
-    severity = _severity(record.severity, record.database_specific)
+    severity = rate_osv(record.severity, record.database_specific)
     # The flaws of what a package bundles count as they do in a report of osv-scanner.
     inherited = filter(is_cve, record.upstream or ())
     affected = (_affected(one, severity) for one in record.affected or ())
@@ -127,7 +118,7 @@ def _affected(entry: _Affected, severity: Severity) -> Affected | None:
     if not (name := entry.package.name.strip()):
         raise ValueError("an affected package has no name")
     if severity == "unknown":
-        severity = _severity(entry.severity, entry.database_specific, entry.ecosystem_specific)
+        severity = rate_osv(entry.severity, entry.database_specific, entry.ecosystem_specific)
     ranges = entry.ranges or ()
     return Affected(
         package=_package(kind, name),
@@ -149,14 +140,6 @@ def _range(span: _Range, package: str) -> Range:
     if not any(kind == "introduced" for kind, _ in events):
         raise ValueError(f"a range of {package} has no `introduced` event")
     return Range(tuple(events), semver=span.type == "SEMVER")
-
-
-def _severity(scores: list[_Score] | None, *labels: _Specific | None) -> Severity:
-    """The database's own label, or else the highest vector, as for osv-scanner's reports."""
-    rated = (rate(one.severity) for one in labels if one and isinstance(one.severity, str))
-    if (severity := highest(rated)) != "unknown" or not scores:
-        return severity
-    return highest(rate(one.score, [(None, one.score)]) for one in scores)
 
 
 def _time(field: str, text: str) -> str:

@@ -22,6 +22,12 @@ def timestamp(moment: datetime.datetime) -> str:
     return moment.astimezone(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def parse_time(text: str) -> datetime.datetime:
+    """Read an ISO 8601 time, in UTC if it names no zone. Raises ValueError or OverflowError."""
+    moment = datetime.datetime.fromisoformat(text.strip().upper())
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).astimezone(datetime.UTC)
+
+
 class _Record(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 

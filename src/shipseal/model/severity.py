@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import get_args
 
+from msgspec import Struct
+
 from shipseal.model.facts import Level, Severity
 
 _WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
@@ -18,6 +20,20 @@ _LABELS: dict[str, Severity] = {
     "info": "low",
 }
 _BANDS: tuple[tuple[int, Severity], ...] = ((9, "critical"), (7, "high"), (4, "medium"), (0, "low"))
+
+
+class OsvScore(Struct, gc=False):
+    """An entry of `severity` in an OSV record."""
+
+    #: A CVSS vector, or Ubuntu's own label.
+    score: str = ""
+
+
+class OsvSpecific(Struct, gc=False):
+    """An OSV record's `database_specific` or `ecosystem_specific`."""
+
+    #: Each database chooses its own shape.
+    severity: object = None
 
 
 def level_of(severity: Severity) -> Level:
@@ -37,6 +53,14 @@ def rate(label: str | None, scores: Iterable[tuple[float | None, str | None]] = 
         _band(score or _base_score(vector or ""))
         for score, vector in scores
     )
+
+
+def rate_osv(scores: Iterable[OsvScore] | None, *labels: OsvSpecific | None) -> Severity:
+    """Choose an OSV record's severity: its database's own label, or else the highest score."""
+    rated = (rate(one.severity) for one in labels if one and isinstance(one.severity, str))
+    if (severity := highest(rated)) != "unknown" or not scores:
+        return severity
+    return highest(rate(one.score, [(None, one.score)]) for one in scores)
 
 
 def _band(score: float | None) -> Severity:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from shipseal.model.facts import Subject
-from shipseal.model.records import timestamp
+from shipseal.model.records import parse_time, timestamp
 
 _SHA256 = re.compile(r"(?:^|sha256[:-]|sha256%3a)([0-9a-f]{64})(?![0-9a-f])")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
@@ -52,8 +51,7 @@ def made_at(text: str | None) -> str:
     The result is empty for other text, and for the zero times that tools write in place of none.
     """
     try:
-        moment = datetime.fromisoformat((text or "").strip().upper())
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        moment = parse_time(text or "")
     except (ValueError, OverflowError):
         return ""
     return timestamp(moment) if moment.year > 1970 else ""

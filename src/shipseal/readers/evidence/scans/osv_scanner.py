@@ -8,7 +8,7 @@ from msgspec import Struct
 from shipseal.errors import InputError
 from shipseal.model.advisory_names import is_bulletin
 from shipseal.model.facts import Vulnerability
-from shipseal.model.severity import highest, rate
+from shipseal.model.severity import OsvScore, OsvSpecific, rate_osv
 from shipseal.policy.scan_coverage import LANGUAGE_TYPES
 from shipseal.readers.document import Document
 from shipseal.readers.evidence.reading import Reading
@@ -31,11 +31,6 @@ class _Package(Struct, frozen=True):
         return package_purl(self.ecosystem, self.os_package_name or self.name, self.version)
 
 
-class _Score(Struct):
-    #: A CVSS vector, or Ubuntu's own label.
-    score: str = ""
-
-
 class _Event(Struct):
     fixed: str | None = None
 
@@ -47,13 +42,8 @@ class _Range(Struct):
 
 class _Affected(Struct):
     package: _Package = _Package()
-    severity: list[_Score] | None = None
+    severity: list[OsvScore] | None = None
     ranges: list[_Range] | None = None
-
-
-class _Specific(Struct):
-    #: Each database chooses its own shape.
-    severity: object = None
 
 
 class _Advisory(Struct):
@@ -61,9 +51,9 @@ class _Advisory(Struct):
     aliases: list[str] | None = None
     upstream: list[str] | None = None
     related: list[str] | None = None
-    severity: list[_Score] | None = None
+    severity: list[OsvScore] | None = None
     affected: list[_Affected] | None = None
-    database_specific: _Specific | None = None
+    database_specific: OsvSpecific | None = None
 
 
 class _Group(Struct):
@@ -131,16 +121,12 @@ def _records(entry: _Entry, path: str) -> Iterator[Vulnerability]:
         raise InputError("it names advisories without their records", place=package.name)
     for advisory in entry.vulnerabilities or ():
         affected = [one for one in advisory.affected or () if one.package.name == package.name]
-        label = advisory.database_specific.severity if advisory.database_specific else None
         scores = advisory.severity or [score for one in affected for score in one.severity or ()]
-        severity = rate(label if isinstance(label, str) else None)
-        if severity == "unknown":
-            severity = highest(rate(one.score, [(None, one.score)]) for one in scores)
         spans = [span for one in affected for span in one.ranges or ()]
         fixes = [(span.type, event.fixed) for span in spans for event in span.events or ()]
         yield record(
             _names(advisory),
-            severity,
+            rate_osv(scores, advisory.database_specific),
             package.name or path,
             package.version or package.commit,
             ecosystem=package.ecosystem if package.name else None,

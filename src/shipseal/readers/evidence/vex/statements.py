@@ -1,10 +1,10 @@
-"""What the two VEX formats share."""
+"""What the VEX formats share."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
 from shipseal.errors import InputError
 from shipseal.model.facts import VexProduct, VexStatement, VexStatus
+from shipseal.model.records import parse_time
 
 CLEARING: tuple[VexStatus, ...] = ("not_affected", "fixed")
 
@@ -30,8 +30,7 @@ def utc(timestamp: str | None) -> str:
     if not timestamp:
         return ""
     try:
-        moment = datetime.fromisoformat(timestamp.strip().upper())
-        moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        moment = parse_time(timestamp)
     except (ValueError, OverflowError):
         raise InputError(
             f"{timestamp!r} is not a timestamp", remedy="Write it as 2031-06-30T12:00:00Z."
