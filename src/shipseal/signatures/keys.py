@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -37,7 +38,7 @@ def read_keys(text: str) -> dict[str, object]:
             key = serialization.load_pem_public_key(block.encode())
         except (ValueError, UnsupportedAlgorithm):
             raise ValueError("`key` is damaged; copy the public key again") from None
-        if not _is_supported(key):
+        if not _algorithms(key):
             raise ValueError(
                 "`key` must be ECDSA (P-256, P-384 or P-521), Ed25519, or RSA of at least "
                 "2,048 bits"
@@ -52,28 +53,23 @@ def read_keys(text: str) -> dict[str, object]:
 def signature_by(key: object, envelope: Envelope) -> bytes:
     """Return the envelope's signature that this key made, or no bytes if there is none."""
     message = signed_bytes(envelope)
-    signatures = envelope.signatures if _is_supported(key) else ()
-    return next((one for one in signatures if _verifies(key, one, message)), b"")
-
-
-def _is_supported(key: object) -> bool:
-    return (
-        isinstance(key, ed25519.Ed25519PublicKey)
-        or (isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name in _CURVE_HASHES)
-        or (isinstance(key, rsa.RSAPublicKey) and key.key_size >= 2048)
-    )
-
-
-def _verifies(key: object, signature: bytes, message: bytes) -> bool:
-    """An envelope names no algorithm, so each that signers use with such a key is tried."""
-    ways: list[tuple[object, ...]] = [()]
-    if isinstance(key, ec.EllipticCurvePublicKey):
-        ways = [(ec.ECDSA(one),) for one in (_CURVE_HASHES[key.curve.name], hashes.SHA256())]
-    elif isinstance(key, rsa.RSAPublicKey):
-        pss = padding.PSS(padding.MGF1(hashes.SHA256()), padding.PSS.AUTO)
-        ways = [(one, hashes.SHA256()) for one in (padding.PKCS1v15(), pss)]
-    for way in ways:
+    for signature, algorithm in product(envelope.signatures, _algorithms(key)):
         with suppress(InvalidSignature):
-            key.verify(signature, message, *way)  # type: ignore[attr-defined]
-            return True
-    return False
+            key.verify(signature, message, *algorithm)  # type: ignore[attr-defined]
+            return signature
+    return b""
+
+
+def _algorithms(key: object) -> list[tuple[object, ...]]:
+    """The arguments to `verify` for each way to sign with a key. One that is refused has none.
+
+    An envelope names no algorithm, so each that signers use with such a key is tried.
+    """
+    if isinstance(key, ed25519.Ed25519PublicKey):
+        return [()]
+    if isinstance(key, ec.EllipticCurvePublicKey) and key.curve.name in _CURVE_HASHES:
+        return [(ec.ECDSA(one),) for one in (_CURVE_HASHES[key.curve.name], hashes.SHA256())]
+    if isinstance(key, rsa.RSAPublicKey) and key.key_size >= 2048:
+        pss = padding.PSS(padding.MGF1(hashes.SHA256()), padding.PSS.AUTO)
+        return [(one, hashes.SHA256()) for one in (padding.PKCS1v15(), pss)]
+    return []

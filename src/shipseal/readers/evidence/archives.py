@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Container, Iterator
+from functools import cache, partial
 from io import BytesIO
 from typing import IO, Any
 
@@ -79,36 +80,25 @@ class _Search:
         for inner, size, member in _members(name, file):
             self._spend(size + tarfile.BLOCKSIZE * 8)
             head = member.read(HEAD_BYTES)
-            content = _Content(head, member, self)
-            told = tell(inner, head, content.whole)
+            whole = cache(partial(self._read_whole, head, member))
+            told = tell(inner, head, whole)
             if told.role == "archive" and depth and not inner.lower().endswith(_PACKAGES):
-                nested = BytesIO(content.whole())
+                nested = BytesIO(whole())
                 if not _own_kind(nested) and self.finds_report(inner, nested, depth - 1):
                     return True
-            elif _counts(inner, told) and content.whole() not in self._unpacked:
+            elif _counts(inner, told) and whole() not in self._unpacked:
                 return True
         return False
 
-    def rest_of(self, member: IO[bytes]) -> bytes:
-        data = member.read(self._left + 1)
-        self._spend(len(data))
-        return data
+    def _read_whole(self, head: bytes, member: IO[bytes]) -> bytes:
+        rest = member.read(self._left + 1)
+        self._spend(len(rest))
+        return head + rest
 
     def _spend(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
             raise _TooLargeError
-
-
-class _Content:
-    """A member's bytes, read when first asked for."""
-
-    def __init__(self, head: bytes, member: IO[bytes], search: _Search) -> None:
-        self._data, self._member, self._search = head, member, search
-
-    def whole(self) -> bytes:
-        self._data += self._search.rest_of(self._member)
-        return self._data
 
 
 def _counts(name: str, told: Told) -> bool:

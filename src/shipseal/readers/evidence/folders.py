@@ -146,7 +146,7 @@ def _tell_structured(document: Document) -> Told:
         return Told("other", "an inventory")
     if document.is_json:
         document.json(Raw)
-    if _is_envelope(document) or "predicateType" in document.members:
+    if document.members.keys() & {"payloadType", "dsseEnvelope", "predicateType"}:
         return _tell_unread_attestation(document)
     what = "an inventory" if listed else f"{'JSON' if document.is_json else 'XML'} of another kind"
     told = _by_content(document, document.text, what)
@@ -155,10 +155,6 @@ def _tell_structured(document: Document) -> Told:
         for _ in document.xml_walk():
             pass
     return told
-
-
-def _is_envelope(document: Document) -> bool:
-    return not document.members.keys().isdisjoint({"payloadType", "dsseEnvelope"})
 
 
 def _tell_unread_attestation(document: Document) -> Told:
@@ -189,14 +185,7 @@ def _of_format(known: Format[Reading]) -> Told:
         return Told("archive", known.name)
     if known is unread.OWN_VERDICT:
         return Told("other", known.name)
-    companions = (
-        *unread.RAW_COVERAGE,
-        *unread.OTHER_COVERAGE,
-        unread.TESTNG,
-        unread.FAILSAFE_SUMMARY,
-        unread.PLAYWRIGHT_LAST_RUN,
-    )
-    if known in companions:
+    if known in unread.COMPANIONS:
         return Told("companion", known.name)
     return Told("suspect" if known.name == "tool-error" else "report", known.name)
 

@@ -98,6 +98,8 @@ PLAYWRIGHT_LAST_RUN = _unread(
     has("status", "failedTests"),
     "Run `playwright test --reporter=junit` to its end, and give that file.",
 )
+#: What tools leave beside a report that is read.
+COMPANIONS = (*RAW_COVERAGE, *OTHER_COVERAGE, TESTNG, FAILSAFE_SUMMARY, PLAYWRIGHT_LAST_RUN)
 OWN_VERDICT = _unread(
     "shipseal's own verdict",
     either(

@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from shipseal.readers.document import Document
 from shipseal.readers.evidence.metrics.measures import mean, measurements
@@ -60,6 +59,6 @@ def read(document: Document) -> Reading:
         "cases": len(cases),
         "pass_rate": sum(case.final_eval_status in (1, "PASSED") for case in cases) / len(cases),
     }
-    reading = measurements((f"adk.{name}", value) for name, value in values.items())
+    named = ((f"adk.{name}", value) for name, value in values.items())
     created = [document.member(key, float) for key in ("creation_timestamp", "creationTimestamp")]
-    return replace(reading, made=earliest(map(made_at_epoch, created)))
+    return measurements(named, earliest(map(made_at_epoch, created)))

@@ -9,14 +9,14 @@ from shipseal.model.facts import Metric
 from shipseal.readers.evidence.reading import Reading
 
 
-def measurements(values: Iterable[tuple[str, float | None]]) -> Reading:
+def measurements(values: Iterable[tuple[str, float | None]], made: str = "") -> Reading:
     """Named values as a reading. None, NaN and the infinities are kept as having no value."""
     metrics = {Metric(name, _decimal(value)) for name, value in values}
     if not any(metric.value for metric in metrics):
         raise InputError(
             "nothing was measured: it has no metric with a finite value", code="nothing_measured"
         )
-    return Reading(kind="metrics", metrics=tuple(sorted(metrics)))
+    return Reading(kind="metrics", made=made, metrics=tuple(sorted(metrics)))
 
 
 def number(name: str, value: object) -> float | None:

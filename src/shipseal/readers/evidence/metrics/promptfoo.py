@@ -1,7 +1,6 @@
 """promptfoo's JSON output."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from shipseal.readers.document import Document
 from shipseal.readers.evidence.metrics.measures import mean, measurements, total
@@ -47,5 +46,5 @@ def read(document: Document) -> Reading:
         "tokens": usage.total if usage else None,
         "latency_ms.avg": mean([case.latency_ms for case in cases if case.latency_ms is not None]),
     }
-    reading = measurements((f"promptfoo.{name}", value) for name, value in values.items())
-    return replace(reading, made=made_at(evaluation.timestamp))
+    named = ((f"promptfoo.{name}", value) for name, value in values.items())
+    return measurements(named, made_at(evaluation.timestamp))
