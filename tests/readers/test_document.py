@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.readers.document import Document
+from tests.support.codes import raises_code
 
 
 def document(text, encoding="utf-8"):
@@ -23,17 +24,17 @@ def test_encodings_read_alike(encoding):
 
 
 @pytest.mark.parametrize(
-    ("data", "message"),
+    ("data", "code", "facts"),
     [
-        (b'{"a": [1', "file: the file is cut short"),
-        (b'{"a":\n [1,]}', "file: line 2, column 5: it is not valid JSON"),
-        (b'{"a": [1]}{}', "trailing characters"),
-        (b'{"a": ["one"]}', r"file: \$\[...\]\[0\]: expected `int`, got `str`"),
-        (b'{"a": [], "\xe9": []}', "file: byte 11: the text is not UTF-8"),
+        (b'{"a": [1', "cut_short", "^file: "),
+        (b'{"a":\n [1,]}', "malformed", "^file: line 2, column 5: "),
+        (b'{"a": [1]}{}', "malformed", "trailing"),
+        (b'{"a": ["one"]}', "malformed", r"^file: \$\[...\]\[0\]: .*`int`.*`str`"),
+        (b'{"a": [], "\xe9": []}', "malformed", "^file: byte 11: .*UTF-8"),
     ],
 )
-def test_broken_json_gives_the_place(data, message):
-    with pytest.raises(InputError, match=message):
+def test_broken_json_gives_the_place(data, code, facts):
+    with raises_code(code, InputError, facts):
         Document("file", data).json(dict[str, list[int]])
 
 
@@ -74,15 +75,15 @@ def test_the_walk_gives_whole_elements_with_their_ancestors():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"),
+    ("text", "code", "facts"),
     [
-        ('<!DOCTYPE a [<!ENTITY e "text">]><a>&e;</a>', "declares XML entities"),
-        ('<!DOCTYPE a [<!ENTITY % e SYSTEM "other.dtd">%e;]><a/>', "declares XML entities"),
-        ("<a>\n<b/>", "line 2, column 5: the file is cut short"),
-        ("<a></b>", "mismatched tag"),
-        ('<?xml version="1.0" encoding="other"?><a/>', "encoding"),
+        ('<!DOCTYPE a [<!ENTITY e "text">]><a>&e;</a>', "malformed", "entities"),
+        ('<!DOCTYPE a [<!ENTITY % e SYSTEM "other.dtd">%e;]><a/>', "malformed", "entities"),
+        ("<a>\n<b/>", "cut_short", "line 2, column 5"),
+        ("<a></b>", "malformed", "mismatched"),
+        ('<?xml version="1.0" encoding="other"?><a/>', "malformed", "encoding"),
     ],
 )
-def test_broken_xml_is_refused(text, cause):
-    with pytest.raises(InputError, match=cause):
+def test_broken_xml_is_refused(text, code, facts):
+    with raises_code(code, InputError, facts):
         list(document(text).xml_walk("a"))

@@ -25,10 +25,12 @@ def facts_of(*contents):
     return read_facts((f"report-{n}", encoded(content)) for n, content in enumerate(contents))
 
 
-def problem(content):
+def problem(content, code=None):
+    """The message of the refusal to read a report, whose code is checked if one is given."""
     with pytest.raises(UnusableReportError) as caught:
         read(content)
     assert caught.value.source == "report"
+    assert code in (None, caught.value.code)
     return caught.value.message
 
 

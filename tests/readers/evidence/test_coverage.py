@@ -67,22 +67,22 @@ def test_no_mix_of_formats_overstates_the_union(runs):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "code", "fact"),
     [
-        ('<coverage line-rate="1"/>', "no lines"),
-        ("<report/>", "no lines"),
-        ("mode: set\n", "no lines"),
-        (lcov("a", {}), "no lines"),
-        (istanbul_summary({"a": (0, 0)}), "no lines"),
-        (istanbul_summary({"a": (3, 2)}), "more lines are covered"),
-        (coverage_py("a", 1, [], [1, 2]), "more lines are missing"),
-        (lcov("a", {1: "many"}), "not a number"),
-        ("SF:a\nDA:1,1\n", "cut short"),
-        ("SF:a\nDA:1,0\n" + lcov("b", {1: 1}), "cut short"),
+        ('<coverage line-rate="1"/>', "nothing_measured", ""),
+        ("<report/>", "nothing_measured", ""),
+        ("mode: set\n", "nothing_measured", ""),
+        (lcov("a", {}), "nothing_measured", ""),
+        (istanbul_summary({"a": (0, 0)}), "nothing_measured", ""),
+        (istanbul_summary({"a": (3, 2)}), "malformed", "covered"),
+        (coverage_py("a", 1, [], [1, 2]), "malformed", "missing"),
+        (lcov("a", {1: "many"}), "malformed", "number"),
+        ("SF:a\nDA:1,1\n", "cut_short", ""),
+        ("SF:a\nDA:1,0\n" + lcov("b", {1: 1}), "cut_short", ""),
     ],
 )
-def test_unusable_coverage(content, cause):
-    assert cause in problem(content)
+def test_unusable_coverage(content, code, fact):
+    assert fact in problem(content, code)
 
 
 def cobertura(roots, files):

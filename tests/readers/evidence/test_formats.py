@@ -35,34 +35,38 @@ def test_a_report_that_lost_its_end_is_unusable(name):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "code", "fact"),
     [
-        ("", "empty"),
-        (" \n", "empty"),
-        ("{}", "known format"),
-        ("[]", "known format"),
-        (b"\x00\xff\xfe\x01", "known format"),
-        ("# " * 5000 + "\nwords here\n", "known format"),
-        ({"results": [], "errors": [], "paths": {}}, "Semgrep"),
-        ({"results": [], "errors": []}, "known format"),
-        ({"dependencies": [{"name": "quill", "version": "1"}]}, "no audit"),
-        ({"items": [{"name": "a", "version": "1"}]}, "inventory"),
-        ({"bomFormat": "CycloneDX", "components": [], "vulnerabilities": []}, "inventory"),
-        ("<bom><components/><vulnerabilities/></bom>", "inventory"),
-        ({"error": {"code": "ENOLOCK", "summary": "No lock file"}}, "ENOLOCK: No lock file"),
-        ({"auditReportVersion": 2, "error": "offline"}, "offline"),
-        ('<!DOCTYPE a [<!ENTITY b "c">]><testsuite>&b;</testsuite>', "entities"),
-        ("<testsuite>" * 300, "nested"),
+        ("", "cut_short", "empty"),
+        (" \n", "cut_short", "empty"),
+        ("{}", "unknown_format", ""),
+        ("[]", "unknown_format", ""),
+        (b"\x00\xff\xfe\x01", "unknown_format", ""),
+        ("# " * 5000 + "\nwords here\n", "unknown_format", ""),
+        ({"results": [], "errors": [], "paths": {}}, "unread_format", "Semgrep"),
+        ({"results": [], "errors": []}, "unknown_format", ""),
+        ({"dependencies": [{"name": "quill", "version": "1"}]}, "nothing_measured", "audit"),
+        ({"items": [{"name": "a", "version": "1"}]}, "wrong_kind", ""),
+        ({"bomFormat": "CycloneDX", "components": [], "vulnerabilities": []}, "wrong_kind", ""),
+        ("<bom><components/><vulnerabilities/></bom>", "wrong_kind", ""),
+        (
+            {"error": {"code": "ENOLOCK", "summary": "No lock file"}},
+            "tool_failed",
+            "ENOLOCK: No lock file",
+        ),
+        ({"auditReportVersion": 2, "error": "offline"}, "tool_failed", "offline"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><testsuite>&b;</testsuite>', "malformed", "entities"),
+        ("<testsuite>" * 300, "too_deep", ""),
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_what_proves_nothing_is_unusable(content, cause):
-    assert cause in problem(content)
+def test_what_proves_nothing_is_unusable(content, code, fact):
+    assert fact in problem(content, code)
 
 
 def test_a_report_past_the_size_limit_is_refused(monkeypatch):
     monkeypatch.setattr(formats, "LIMITS", Limits(report_bytes=10))
-    assert "larger than" in problem(SAMPLES["junit"][0])
+    assert problem(SAMPLES["junit"][0], "too_large")
 
 
 def test_an_error_does_not_repeat_a_secret():

@@ -40,7 +40,7 @@ def test_a_case_is_named_as_a_waiver_would(attributes, name):
 
 
 def test_headers_are_not_believed():
-    assert "no tests were run" in problem(junit("", 'tests="6"'))
+    assert problem(junit("", 'tests="6"'), "nothing_measured")
     nested = '<testsuite><testcase name="deep"><failure/></testcase></testsuite>'
     assert read(junit(nested, 'tests="0" failures="0"')).tests.failed == ("deep",)
 
@@ -82,7 +82,7 @@ def test_a_pass_in_one_report_does_not_undo_a_failure_in_another():
     ],
 )
 def test_a_run_that_was_not_whole_is_unusable(report):
-    assert "not whole" in problem(report)
+    assert problem(report, "tool_failed")
 
 
 def test_a_header_may_count_each_fault_of_a_case_and_a_failed_attempt():

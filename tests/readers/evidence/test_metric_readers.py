@@ -69,23 +69,27 @@ def test_promptfoo_without_costs_does_not_cost_nothing():
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("content", "code", "fact"),
     [
-        ({"metrics": {}}, "nothing was measured"),
-        ('{"metrics": {"a": NaN}}', "nothing was measured"),
-        ({"metrics": {"a": True}}, "metric a: the value is not a number"),
-        ({"metrics": {"a": "1,5"}}, "metric a: the value is not a number"),
-        ({"metrics": {"http_reqs": {"count": 0}, "vus": {"max": 5}}}, "no requests"),
-        ({"metrics": {"iterations": {"count": 3}}}, "no requests"),
-        ("# TYPE a gauge\n", "nothing was measured"),
-        ("a 1\nb 1_0\n", "line 2"),
-        ("a 1\nlatency 12", "cut short"),
-        ({"results": {"stats": {}, "results": []}}, "no cases"),
-        ({"eval_case_results": []}, "no cases"),
+        ({"metrics": {}}, "nothing_measured", "finite"),
+        ('{"metrics": {"a": NaN}}', "nothing_measured", "finite"),
+        ({"metrics": {"a": True}}, "malformed", "metric a"),
+        ({"metrics": {"a": "1,5"}}, "malformed", "metric a"),
+        (
+            {"metrics": {"http_reqs": {"count": 0}, "vus": {"max": 5}}},
+            "nothing_measured",
+            "requests",
+        ),
+        ({"metrics": {"iterations": {"count": 3}}}, "nothing_measured", "requests"),
+        ("# TYPE a gauge\n", "nothing_measured", "finite"),
+        ("a 1\nb 1_0\n", "malformed", "line 2"),
+        ("a 1\nlatency 12", "cut_short", "line 2"),
+        ({"results": {"stats": {}, "results": []}}, "nothing_measured", "cases"),
+        ({"eval_case_results": []}, "nothing_measured", "cases"),
     ],
 )
-def test_unusable_metrics(content, cause):
-    assert cause in problem(content)
+def test_unusable_metrics(content, code, fact):
+    assert fact in problem(content, code)
 
 
 def test_k6_requests_that_never_connected_have_no_duration():
@@ -99,7 +103,7 @@ def test_k6_requests_that_never_connected_have_no_duration():
 
 
 def test_nested_metrics_are_not_all_taken_for_k6():
-    assert "metric a.py: the value is not a number" in problem({"metrics": {"a.py": {"loc": 3}}})
+    assert "metric a.py:" in problem({"metrics": {"a.py": {"loc": 3}}}, "malformed")
 
 
 @pytest.mark.parametrize("first", ["a 1 1700000000", "a NaN", "a +Inf", "a{} 1", 'a { x = "y" } 1'])

@@ -79,20 +79,20 @@ def test_a_clean_run_differs_from_no_run():
 
 
 @pytest.mark.parametrize(
-    ("log", "cause"),
+    ("log", "code", "fact"),
     [
-        ({"version": "2.1.0", "runs": []}, "no analysis"),
-        ({"version": "2.1.0", "runs": None}, "no analysis"),
-        ({"version": "1.0.0", "runs": [{"results": []}]}, "2.1.0"),
-        (sarif(results=None), "did not run"),
-        (sarif({}, invocations=[{"executionSuccessful": False}]), "$.runs[0]: the analysis run"),
-        (sarif(externalPropertyFileReferences={"results": [{}]}), "another file"),
-        (sarif({"level": "critical"}), "$.runs[0].results[0].level"),
-        (sarif({"kind": "failed"}), "$.runs[0].results[0].kind"),
+        ({"version": "2.1.0", "runs": []}, "nothing_measured", ""),
+        ({"version": "2.1.0", "runs": None}, "nothing_measured", ""),
+        ({"version": "1.0.0", "runs": [{"results": []}]}, "unread_format", "2.1.0"),
+        (sarif(results=None), "tool_failed", "results"),
+        (sarif({}, invocations=[{"executionSuccessful": False}]), "tool_failed", "$.runs[0]"),
+        (sarif(externalPropertyFileReferences={"results": [{}]}), "unread_format", "$.runs[0]"),
+        (sarif({"level": "critical"}), "malformed", "$.runs[0].results[0].level"),
+        (sarif({"kind": "failed"}), "malformed", "$.runs[0].results[0].kind"),
     ],
 )
-def test_unusable_logs(log, cause):
-    assert cause in problem(log)
+def test_unusable_logs(log, code, fact):
+    assert fact in problem(log, code)
 
 
 @pytest.mark.parametrize(
@@ -122,13 +122,13 @@ def test_a_notification_of_an_error_makes_the_report_unusable(kind):
         made["runs"][0]["tool"]["driver"]["notifications"] = RULES
         return made
 
-    assert "no parse" in problem(log(level="error"))
-    assert "no parse" in problem(log(descriptor={"id": "E"}))
+    assert "no parse" in problem(log(level="error"), "tool_failed")
+    assert "no parse" in problem(log(descriptor={"id": "E"}), "tool_failed")
     assert levels(log()) == levels(log(descriptor={"index": 1}, level="warning")) == []
 
 
 def test_an_analysis_of_no_code_is_unusable():
-    assert "no line" in problem(sarif(properties={"metrics": {"_totals": {"loc": 0}}}))
+    assert problem(sarif(properties={"metrics": {"_totals": {"loc": 0}}}), "nothing_measured")
 
 
 @pytest.mark.parametrize(
@@ -187,4 +187,4 @@ def test_gitlab_findings_are_rated_and_keep_no_secret():
         "error",
         "note",
     ]
-    assert "'failure'" in problem(gitlab_findings(status="failure"))
+    assert "'failure'" in problem(gitlab_findings(status="failure"), "tool_failed")

@@ -295,7 +295,7 @@ def test_gitlab_container():
     ],
 )
 def test_a_run_that_failed_is_unusable(report, cause):
-    assert cause in problem(report)
+    assert cause in problem(report, "tool_failed")
 
 
 def trivy_of_system(family, name, package="musl", version="1.0", **system):

@@ -61,7 +61,7 @@ def test_a_result_has_one_outcome(report, outcome):
     ],
 )
 def test_a_run_that_was_not_whole_is_unusable(report):
-    assert "not whole" in problem(report)
+    assert problem(report, "tool_failed")
 
 
 def test_the_rows_of_a_data_driven_test_count_in_its_place():

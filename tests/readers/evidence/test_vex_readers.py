@@ -42,13 +42,13 @@ def test_an_edit_moves_a_warning_forward_and_never_a_clearance(status, year):
     ("statement", "cause"),
     [
         (said("harmless"), "status"),
-        (said(timestamp="01/02/2031"), "not a timestamp"),
-        (said(vulnerability={}), "names no vulnerability"),
-        (said(products=[{"@id": "app", "subcomponents": [{}]}]), "no identifier"),
+        (said(timestamp="01/02/2031"), "01/02/2031"),
+        (said(vulnerability={}), "no vulnerability"),
+        (said(products=[{"@id": "app", "subcomponents": [{}]}]), "identifier"),
     ],
 )
 def test_unusable_statements(statement, cause):
-    assert cause in problem(openvex(statement))
+    assert cause in problem(openvex(statement), "malformed")
 
 
 @pytest.mark.parametrize(
@@ -118,4 +118,4 @@ def test_the_old_xml_extension_is_refused_by_name(path):
     tags = f"bom/{path}vulnerabilities".split("/")
     opening, closing = "><".join(tags), "></".join(reversed(tags))
     text = f'<{opening}><vulnerability ref="q"><id>A</id></vulnerability></{closing}>'
-    assert "CycloneDX 1.3 and earlier" in problem(text)
+    assert "1.3" in problem(text, "unread_format")

@@ -124,14 +124,18 @@ def test_a_clean_scan(report):
 
 
 @pytest.mark.parametrize(
-    ("report", "cause"),
+    ("report", "code", "fact"),
     [
-        ({"SchemaVersion": 2, "Results": [{"Class": "license"}]}, "no scan of packages"),
-        (trivy(" "), "no id"),
-        ({"results": [{"check_id": "a"}]}, "source"),
-        ({"auditReportVersion": 3}, "versions 1 and 2"),
-        ({"auditReportVersion": 2, "vulnerabilities": {"a": {"via": ["b"]}}}, "without their"),
+        ({"SchemaVersion": 2, "Results": [{"Class": "license"}]}, "nothing_measured", ""),
+        (trivy(" "), "malformed", "no id"),
+        ({"results": [{"check_id": "a"}]}, "malformed", "source"),
+        ({"auditReportVersion": 3}, "unread_format", "$.auditReportVersion"),
+        (
+            {"auditReportVersion": 2, "vulnerabilities": {"a": {"via": ["b"]}}},
+            "malformed",
+            "advisories",
+        ),
     ],
 )
-def test_unusable_scans(report, cause):
-    assert cause in problem(report)
+def test_unusable_scans(report, code, fact):
+    assert fact in problem(report, code)

@@ -8,6 +8,7 @@ from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.readers import inventory
 from shipseal.readers.inventory import read_inventories, read_inventory
+from tests.support.codes import raises_code
 from tests.support.inventories import (
     CARGO,
     PNPM,
@@ -183,5 +184,5 @@ def test_an_old_cargo_lock_keeps_its_first_crate_apart():
     root = '[root]\nname = "core"\nversion = "1"\ndependencies = ["alder 1.0.0+zlib"]\n'
     lock = root + CARGO.replace('["alder', '["core 1", "alder')
     assert described(lock) == described(CARGO)
-    with pytest.raises(InputError, match=r"'alder 1\.0\.0\+zlib' is needed"):
+    with raises_code("cut_short", match=r"'alder 1\.0\.0\+zlib'"):
         described(root, "Cargo.lock")

@@ -47,7 +47,7 @@ def test_every_sheet_with_a_header_is_read(kind):
     ids=range(6),
 )
 def test_a_version_that_the_spreadsheet_changed_is_refused(data):
-    with pytest.raises(InputError, match=r"sheet 'A', row 2: .* stored as a number or date"):
+    with pytest.raises(InputError, match=r"sheet 'A', row 2: .*number or date"):
         listed(data)
 
 
