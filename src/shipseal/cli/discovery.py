@@ -7,18 +7,16 @@ from shipseal.workflows.discovery.service_files import ServiceFiles
 from shipseal.workflows.discovery.setup import Discovery, service_keys
 
 
-def show_discovery(found: Discovery, *, as_json: bool) -> None:
+def show_discovery(found: Discovery) -> None:
     """Print each service with its files and its gaps, then the files that were written."""
-    if as_json:
-        output.print_json(
-            {
-                "services": {one.package.name: _document(one) for one in found.services},
-                "unlisted": {one.package.name: _document(one) for one in found.unlisted},
-                "written": list(map(str, found.written)),
-                "kept_policy": found.kept_policy and str(found.kept_policy),
-            }
-        )
-        return
+    output.result(
+        {
+            "services": {one.package.name: _document(one) for one in found.services},
+            "unlisted": {one.package.name: _document(one) for one in found.unlisted},
+            "written": list(map(str, found.written)),
+            "kept_policy": found.kept_policy and str(found.kept_policy),
+        }
+    )
     output.say(f"Found {counted(len(found.services), 'service')}.", fg="green")
     for service in found.services:
         _say_service(service)

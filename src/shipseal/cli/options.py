@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from shipseal.cli import output
 from shipseal.model.names import DEFAULT_ENVIRONMENT, check_name
 from shipseal.settings import Settings
 
@@ -49,7 +50,11 @@ def name_if_given(_context: click.Context, option: click.Parameter, name: str | 
 
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else, on stdout."
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=lambda _context, _option, given: output.json_wanted.set(given),
+    help="Print one JSON document, and nothing else, on stdout.",
 )
 env_option = click.option(
     "--env",

@@ -11,6 +11,8 @@ import click
 
 from shipseal.render.text import json_text, neutralise, plain
 
+#: Whether the command was given --json. Its stdout then takes one document, and no text.
+json_wanted = ContextVar("json_wanted", default=False)
 #: Whether this run has printed its one JSON document, so that a later error adds no second.
 json_printed = ContextVar("json_printed", default=False)
 
@@ -37,14 +39,22 @@ def print_json(value: object) -> None:
     click.echo()
 
 
+def result(value: object) -> None:
+    """Give the command's result to a program: with --json it is printed, and else it is not."""
+    if json_wanted.get():
+        print_json(value)
+
+
 def say(text: str = "", *, fg: str | None = None, err: bool = False) -> None:
-    """Print a line, with any control characters made harmless."""
-    click.echo(click.style(neutralise(text), fg=fg), err=err, color=wants_color(err=err))
+    """Print a line, with any control characters made harmless. With --json, only on stderr."""
+    if err or not json_wanted.get():
+        click.echo(click.style(neutralise(text), fg=fg), err=err, color=wants_color(err=err))
 
 
 def print_file(text: str) -> None:
     """Print a file's content: exactly for a pipe, and made harmless for a terminal."""
-    click.echo(neutralise(text) if sys.stdout.isatty() else text.encode(), nl=False)
+    if not json_wanted.get():
+        click.echo(neutralise(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def warn(text: str) -> None:
@@ -61,6 +71,8 @@ def discreet(text: str) -> str:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print rows in aligned columns."""
+    if json_wanted.get():
+        return
     lines = [[plain(str(cell)) for cell in row] for row in (headers, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     say("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))

@@ -18,11 +18,9 @@ def scope_name(service: str, environment: str) -> str:
     return " in ".join(filter(None, (service, environment)))
 
 
-def report(done: "PolicyChanges", as_json: bool, last_line: str) -> None:
+def report(done: "PolicyChanges", last_line: str) -> None:
     """Print what a request changed, as JSON or as text that ends in `last_line`."""
-    if as_json:
-        output.print_json(done)
-        return
+    output.result(done)
     print_changes(done.policies)
     if last_line:
         output.say(last_line, fg="green")

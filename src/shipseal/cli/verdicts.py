@@ -40,13 +40,11 @@ def clear_reports(
         raise refusals[0]
 
 
-def show_sheet(
-    sheet: Sheet | Summary, *, as_json: bool, reports: Sequence[Path] = (), **more: object
-) -> None:
+def show_sheet(sheet: Sheet | Summary, *, reports: Sequence[Path] = (), **more: object) -> None:
     """Write every report or none, then print the verdict. `more` is added to its JSON."""
     if reports:
         _write_reports(sheet, reports)
-    if as_json:
+    if output.json_wanted.get():
         output.print_json(as_document(sheet) | more)
     else:
         color = output.wants_color()

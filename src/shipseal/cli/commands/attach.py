@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     "policy and approvers.",
 )
 @options.json_option
-def attach(seal: Path, copies: tuple[str, ...], whole: bool, as_json: bool) -> None:
+def attach(seal: Path, copies: tuple[str, ...], whole: bool) -> None:
     """Put a seal's signed statement beside each of its images, in their registries.
 
     It logs in as Docker does. Attaching the same seal again changes nothing.
@@ -45,10 +45,8 @@ def attach(seal: Path, copies: tuple[str, ...], whole: bool, as_json: bool) -> N
 
     data, name = read_file(seal, limit=LIMITS.seal_bytes), printable(str(seal))
     attached = registry.attach(data, name, copies, whole=whole, settings=options.settings())
-    if as_json:
-        output.print_json({"attached": attached, "whole": whole})
-    else:
-        say_attached(attached)
+    output.result({"attached": attached, "whole": whole})
+    say_attached(attached)
 
 
 def say_attached(attached: Sequence["Attached"]) -> None:

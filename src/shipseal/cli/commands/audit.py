@@ -25,7 +25,7 @@ def _unless_verifying(export: Callable[..., None]) -> Callable[..., None]:
             export(**given)
         elif any(
             context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-            for name in given
+            for name in (str(option.name) for option in context.command.params)
         ):
             context.fail("Give the options of `audit verify` after the word verify.")
 
@@ -67,7 +67,6 @@ def audit(
     until: str | None,
     out: Path | None,
     target: "Target",
-    as_json: bool,
     **narrowing: Any,
 ) -> None:
     """Write a period's releases, deployments, policies and access to a folder, with proof."""
@@ -79,7 +78,7 @@ def audit(
     request = AuditRequest(since=since, until=until, **narrowing)
     with output.step_progress("Exporting") as progress:
         checked = export(target, request, out, progress)
-    _report(checked, out, f"Wrote {out}. Start at {out / 'index.html'}.", as_json=as_json)
+    _report(checked, out, f"Wrote {out}. Start at {out / 'index.html'}.")
 
 
 @audit.command(epilog=options.example("shipseal audit verify audit-q2 --trust trust.json"))
@@ -94,26 +93,22 @@ def audit(
     help="The gate's trust file, and not the copy in the folder.",
 )
 @options.json_option
-def verify(folder: Path, trust: Path, as_json: bool) -> None:
+def verify(folder: Path, trust: Path) -> None:
     """Check offline that an audit agrees with its seals and its log, and leaves nothing out."""
     from shipseal.workflows import audit as audit_workflow
 
     with output.step_progress("Verifying") as progress:
         checked = audit_workflow.verify(folder, trust, progress)
     headline = f"Verified {folder}: its tables are what its log and seals give."
-    _report(checked, folder, headline, as_json=as_json, verified=True)
+    _report(checked, folder, headline, verified=True)
 
 
-def _report(
-    checked: "CheckedAudit", folder: Path, headline: str, *, as_json: bool, **more: bool
-) -> None:
+def _report(checked: "CheckedAudit", folder: Path, headline: str, **more: bool) -> None:
     from shipseal.files.listing import printable
     from shipseal.model.items import counted
 
     summary = checked.summary()
-    if as_json:
-        output.print_json({**more, "folder": printable(str(folder)), **summary})
-        return
+    output.result({**more, "folder": printable(str(folder)), **summary})
     statement, counts = checked.contents.statement, checked.contents.counts()
     period = statement.period
     output.say(headline, fg="green")

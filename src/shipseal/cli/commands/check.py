@@ -69,7 +69,6 @@ def check(
     services: tuple[str, ...],
     release: str | None,
     reports: tuple[Path, ...],
-    as_json: bool,
     **given: Any,
 ) -> Exit:
     """Judge services by their policy, without sealing them.
@@ -89,6 +88,6 @@ def check(
         raise click.UsageError("Name the service as an argument or with --release, not both.")
     named = services if release is None else [release]
     judged = check_services(named, CheckOptions(**given), options.settings())
-    show_sheet(judged, as_json=as_json, reports=reports)
+    show_sheet(judged, reports=reports)
     github.publish(judged)
     return judged.exit_code

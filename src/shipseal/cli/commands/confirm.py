@@ -35,7 +35,7 @@ def _clear(out: Path, file: Path | None, trust: Path | None, **_: object) -> Non
 )
 @target_options
 @options.json_option
-def confirm(file: Path, out: Path, target: "Target", as_json: bool) -> None:
+def confirm(file: Path, out: Path, target: "Target") -> None:
     """Have the tools build a manifest of a list of items, and the reviewer check it.
 
     FILE is {"items": [{"name": ..., "version": ...}]}. No policy is applied, and nothing is sealed.
@@ -47,8 +47,6 @@ def confirm(file: Path, out: Path, target: "Target", as_json: bool) -> None:
     result = confirm_workflow.confirm(target, file)
     write_output(out, CONFIRMATION, canonical(result) + b"\n")
     count = result.manifest.count
-    if as_json:
-        output.print_json({"accepted": result.accepted, "count": count, "result_file": str(out)})
-    else:
-        output.say(f"Confirmed {count:,} item{'s' * (count != 1)}", fg="green")
-        output.say(f"  sha256  {result.sha256}\n  result  {out}")
+    output.result({"accepted": result.accepted, "count": count, "result_file": str(out)})
+    output.say(f"Confirmed {count:,} item{'s' * (count != 1)}", fg="green")
+    output.say(f"  sha256  {result.sha256}\n  result  {out}")

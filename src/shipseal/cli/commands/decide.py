@@ -36,13 +36,13 @@ _decision_options = options.together(
 @click.command(epilog=options.example("shipseal approve shop@1.4.0 --comment 'Read the diff.'"))
 @click.argument("names", metavar="ID...", nargs=-1, required=True)
 @_decision_options
-def approve(names: tuple[str, ...], as_json: bool, **given: Any) -> Exit:
+def approve(names: tuple[str, ...], **given: Any) -> Exit:
     """Approve exactly what each waiting review shows. The last approval seals it.
 
     Each is shown and asked about in turn. The exit code is 0 only if all were approved.
     """
     if len(names) == 1:
-        _say_where_it_stands(_decide("approve", name=names[0], **given), as_json=as_json)
+        _say_where_it_stands(_decide("approve", name=names[0], **given))
         return Exit.OK
     if given["digest"]:
         raise click.UsageError("A --digest is of one review. Give one release with it.")
@@ -55,18 +55,17 @@ def approve(names: tuple[str, ...], as_json: bool, **given: Any) -> Exit:
             left[output.discreet(name)] = output.discreet(error.message)
             output.warn(f"{name}: {error.message}. {error.remedy}".strip())
         else:
-            output.say(f"{name}: {approved[-1].message}", err=as_json)
-    if as_json:
-        output.print_json({"reviews": list(map(_document, approved)), "not_approved": left})
+            output.say(f"{name}: {approved[-1].message}", err=output.json_wanted.get())
+    output.result({"reviews": list(map(_document, approved)), "not_approved": left})
     return code
 
 
 @click.command(epilog=options.example("shipseal reject shop@1.4.0 --comment 'Needs a licence.'"))
 @_id
 @_decision_options
-def reject(as_json: bool, **given: Any) -> Exit:
+def reject(**given: Any) -> Exit:
     """Reject a waiting review. Any other build of the version then needs approval."""
-    _say_where_it_stands(_decide("reject", **given), as_json=as_json)
+    _say_where_it_stands(_decide("reject", **given))
     return Exit.OK
 
 
@@ -78,9 +77,7 @@ def reject(as_json: bool, **given: Any) -> Exit:
 @options.env_option
 @target_options
 @options.json_option
-def withdraw(
-    name: str, number: int | None, environment: str, target: "Target", as_json: bool
-) -> None:
+def withdraw(name: str, number: int | None, environment: str, target: "Target") -> None:
     """Take back your approval or rejection of a version."""
     from shipseal.workflows import stored
 
@@ -91,12 +88,10 @@ def withdraw(
 
     review = call(target, job)
     release = f"{review.service}@{review.version}"
-    if not as_json:
-        output.say(f"Your decision on {release} is withdrawn.", fg="green")
-    if as_json or review.state != "refused":
-        _say_where_it_stands(review, as_json=as_json)
-    else:
-        output.say(f"To have it judged again: shipseal review {release} --env {review.environment}")
+    again = f"To have it judged again: shipseal review {release} --env {review.environment}"
+    output.result(_document(review))
+    output.say(f"Your decision on {release} is withdrawn.", fg="green")
+    output.say(again if review.state == "refused" else review.message)
 
 
 @click.command(epilog=options.example("shipseal cancel shop@1.4.0"))
@@ -104,7 +99,7 @@ def withdraw(
 @options.env_option
 @target_options
 @options.json_option
-def cancel(name: str, environment: str, target: "Target", as_json: bool) -> None:
+def cancel(name: str, environment: str, target: "Target") -> None:
     """Withdraw a review that has not ended, or every such review of SERVICE@VERSION."""
     from shipseal.workflows.stored import ids_in
 
@@ -115,7 +110,7 @@ def cancel(name: str, environment: str, target: "Target", as_json: bool) -> None
         ]
         return canceled[0]
 
-    _say_where_it_stands(call(target, job), as_json=as_json)
+    _say_where_it_stands(call(target, job))
 
 
 @click.command(epilog=options.example("shipseal revoke shop@1.4.0 --reason 'It leaks sessions.'"))
@@ -125,9 +120,7 @@ def cancel(name: str, environment: str, target: "Target", as_json: bool) -> None
 @options.env_option
 @target_options
 @options.json_option
-def revoke(
-    release: str, reason: str, not_secret: bool, environment: str, target: "Target", as_json: bool
-) -> None:
+def revoke(release: str, reason: str, not_secret: bool, environment: str, target: "Target") -> None:
     """Withdraw a release's seal, for good."""
     from shipseal.model.names import parse_release
     from shipseal.trust.trustfile import Revocation
@@ -135,11 +128,9 @@ def revoke(
     route = path("releases", *parse_release(release), "revoke")
     asked = Revoke(environment=environment, reason=reason, not_secret=not_secret)
     revocation = call(target, lambda session: session.api.post(route, asked, Revocation))
-    if as_json:
-        output.print_json(revocation)
-    else:
-        output.say(f"Revoked {release} in {environment}.", fg="green")
-        output.say("Offline verifiers learn of it from a new `shipseal trust export`.")
+    output.result(revocation)
+    output.say(f"Revoked {release} in {environment}.", fg="green")
+    output.say("Offline verifiers learn of it from a new `shipseal trust export`.")
 
 
 def _decide(
@@ -203,8 +194,6 @@ def _document(review: Review) -> object:
     return as_document(review_sheet(review))
 
 
-def _say_where_it_stands(review: Review, *, as_json: bool) -> None:
-    if as_json:
-        output.print_json(_document(review))
-    else:
-        output.say(review.message)
+def _say_where_it_stands(review: Review) -> None:
+    output.result(_document(review))
+    output.say(review.message)

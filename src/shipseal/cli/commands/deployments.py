@@ -43,7 +43,6 @@ _cluster_option = click.option(
 @options.json_option
 def deployed(
     target: "Target",
-    as_json: bool,
     release: str,
     environment: str,
     cluster: str,
@@ -72,9 +71,7 @@ def deployed(
         not_secret=not_secret,
     )
     done = deployments.deployed(target, asked)
-    if as_json:
-        output.print_json(done)
-        return
+    output.result(done)
     _say_changes(done.changes)
     if not done.changes:
         state = "stopped" if stopped else "running"
@@ -113,7 +110,6 @@ def deployed(
 @options.json_option
 def observe(
     target: "Target",
-    as_json: bool,
     file: str | None,
     environment: str,
     cluster: str,
@@ -141,9 +137,8 @@ def observe(
         retire=retire,
     )
     seen = deployments.observe(target, asked)
-    if as_json:
-        output.print_json(seen)
-    elif pods is None:
+    output.result(seen)
+    if pods is None:
         _say_changes(seen.changes)
         output.say(f"The cluster {cluster} of {environment} is retired.")
     else:
@@ -174,18 +169,14 @@ def observe(
 )
 @target_options
 @options.json_option
-def running(
-    target: "Target", as_json: bool, service: str, environment: str, at: str | None
-) -> None:
+def running(target: "Target", service: str, environment: str, at: str | None) -> None:
     """List what runs now, or ran at a past moment, with each release's standing today."""
     from shipseal.workflows import deployments
 
     if at == "":
         raise click.UsageError("--at is empty. Is a variable unset?")
     found = call(target, lambda s: deployments.running(s, service, environment, at or ""))
-    if as_json:
-        output.print_json(found)
-        return
+    output.result(found)
     _print_tables(found.running, found.unsealed)
     output.say("\n".join(found.summary()))
 

@@ -25,9 +25,7 @@ from shipseal.packages.components import Component
 @options.omit_dev_option
 @reviewer_option
 @options.json_option
-def diff(
-    old: Path, new: Path, environment: str, omit_dev: bool, reviewer: str | None, as_json: bool
-) -> None:
+def diff(old: Path, new: Path, environment: str, omit_dev: bool, reviewer: str | None) -> None:
     """List the components that differ between two releases.
 
     OLD and NEW are each an inventory, a seal (read, not verified), or SERVICE@VERSION as it is
@@ -43,7 +41,7 @@ def diff(
     sides = [_read(side, environment, omit_dev, reviewer) for side in (old, new)]
     found = changes.diff(*(components for components, _ in sides))
     warnings = list(dict.fromkeys(warning for _, warning in sides if warning))
-    if as_json:
+    if output.json_wanted.get():
         output.print_json(msgspec.to_builtins(found) | ({"warnings": warnings} if warnings else {}))
     else:
         # With the differences, so that a saved comparison does not lose them.

@@ -22,7 +22,7 @@ _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 )
 @target_options
 @options.json_option
-def doctor(target: "Target", as_json: bool) -> Exit:
+def doctor(target: "Target") -> Exit:
     """Check the home, keys, clock, services and trust, and say what to fix.
 
     It changes nothing. The exit code is 1 if it finds a problem.
@@ -31,12 +31,10 @@ def doctor(target: "Target", as_json: bool) -> Exit:
 
     findings = examine(target)
     healthy = all(finding.status != "problem" for finding in findings)
-    if as_json:
-        output.print_json({"healthy": healthy, "findings": findings})
-    else:
-        for finding in findings:
-            line = f"{finding.status:<8} {finding.topic:<9} {plain(finding.message)}"
-            output.say(line, fg=_COLORS[finding.status])
-            if finding.remedy:
-                output.say(f"{'':<18} {plain(finding.remedy)}")
+    output.result({"healthy": healthy, "findings": findings})
+    for finding in findings:
+        line = f"{finding.status:<8} {finding.topic:<9} {plain(finding.message)}"
+        output.say(line, fg=_COLORS[finding.status])
+        if finding.remedy:
+            output.say(f"{'':<18} {plain(finding.remedy)}")
     return Exit.OK if healthy else Exit.REFUSED

@@ -80,7 +80,6 @@ def evaluate(
     inventories_only: bool,
     out: Path | None,
     target: "Target",
-    as_json: bool,
     **limits: float,
 ) -> Exit:
     """Send cases with known answers through a deployment, and score it.
@@ -102,10 +101,8 @@ def evaluate(
     )
     if out:
         write_output(out, EVALUATION, f"{json_text(report)}\n".encode())
-    if as_json:
-        output.print_json(report)
-    else:
-        _show(report)
+    output.result(report)
+    _show(report)
     return Exit.OK if report.passed else Exit.REFUSED
 
 

@@ -29,9 +29,7 @@ _MARKS = {"revoked": " (revoked)", "key_revoked": " (key revoked)"}
 @options.filter_options
 @target_options
 @options.json_option
-def find(
-    target: "Target", as_json: bool, words: tuple[str, ...], running: bool, **scope: str
-) -> None:
+def find(target: "Target", words: tuple[str, ...], running: bool, **scope: str) -> None:
     """List the sealed releases that hold a package, an advisory or a digest.
 
     A QUERY is a package with a version, a range or neither; an advisory's id; the SHA-256 of an
@@ -62,10 +60,8 @@ def find(
 
     pages = call(target, job)
     releases = [release for page in pages for release in page.releases]
-    if as_json:
-        whole = msgspec.structs.asdict(pages[0]) | {"releases": releases}
-        output.print_json({name: value for name, value in whole.items() if name != "next"})
-        return
+    whole = msgspec.structs.asdict(pages[0]) | {"releases": releases}
+    output.result({name: value for name, value in whole.items() if name != "next"})
     if releases:
         output.table(("RELEASE", "ENVIRONMENT", "SEALED", "HAS"), _rows(releases))
     output.say("\n".join(pages[0].summary(**scope)))

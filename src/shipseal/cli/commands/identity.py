@@ -82,7 +82,6 @@ def add(
     aliases: tuple[str, ...],
     tenant: str,
     target: "Target",
-    as_json: bool,
 ) -> None:
     """Add an identity, or give one that exists more roles, groups, aliases or credentials."""
     from shipseal.client.problems import UnavailableError
@@ -119,9 +118,7 @@ def add(
         if key_out and not isinstance(error, UnavailableError):
             key_out.unlink()
         raise
-    if as_json:
-        output.print_json(added)
-        return
+    output.result(added)
     output.say(f"{added.name} ({added.kind}) may now: {_rights(added)}", fg="green")
     if key_out:
         output.say(f"Its holder sets SHIPSEAL_KEY={key_out}")
@@ -131,17 +128,15 @@ def add(
 @_tenant
 @target_options
 @options.json_option
-def listing(tenant: str, target: "Target", as_json: bool) -> None:
+def listing(tenant: str, target: "Target") -> None:
     """List the identities."""
     found = _fetch(target, tenant)
-    if as_json:
-        output.print_json({"identities": found})
-    else:
-        rows = (
-            (i.name, i.kind, _rights(i), _credentials(i), ", ".join(i.groups), ", ".join(i.aliases))
-            for i in found
-        )
-        output.table(("NAME", "KIND", "ROLES", "CREDENTIALS", "GROUPS", "ALIASES"), rows)
+    output.result({"identities": found})
+    rows = (
+        (i.name, i.kind, _rights(i), _credentials(i), ", ".join(i.groups), ", ".join(i.aliases))
+        for i in found
+    )
+    output.table(("NAME", "KIND", "ROLES", "CREDENTIALS", "GROUPS", "ALIASES"), rows)
 
 
 @identity.command(
@@ -162,20 +157,18 @@ def listing(tenant: str, target: "Target", as_json: bool) -> None:
 @_tenant
 @target_options
 @options.json_option
-def remove(name: str, tenant: str, target: "Target", as_json: bool, **parts: Any) -> None:
+def remove(name: str, tenant: str, target: "Target", **parts: Any) -> None:
     """Remove an identity, or only the roles, groups and aliases that are given.
 
     It holds from the next call, and the pending approvals that rested on them lapse.
     """
     if any(parts.values()):
-        _remove_parts(target, name, as_json=as_json, tenant=tenant, **parts)
+        _remove_parts(target, name, tenant=tenant, **parts)
         return
     route = path("identities", check_identity(name))
     removed = call(target, lambda session: session.api.delete(route, Identity, tenant=tenant))
-    if as_json:
-        output.print_json(removed)
-    else:
-        output.say(f"Removed {removed.name}.")
+    output.result(removed)
+    output.say(f"Removed {removed.name}.")
 
 
 @identity.group(epilog=options.example("shipseal identity key remove ci 4f1c9a7be2d05c38"))
@@ -189,9 +182,9 @@ def key() -> None:
 @_tenant
 @target_options
 @options.json_option
-def remove_key(name: str, key_id: str, tenant: str, target: "Target", as_json: bool) -> None:
+def remove_key(name: str, key_id: str, tenant: str, target: "Target") -> None:
     """Remove one key of an identity, by the id that `identity list` shows."""
-    _remove_parts(target, name, as_json=as_json, tenant=tenant, keys=(key_id,))
+    _remove_parts(target, name, tenant=tenant, keys=(key_id,))
 
 
 @identity.group(epilog=options.example('shipseal identity grant remove "$SHIPSEAL_GRANT"'))
@@ -203,26 +196,22 @@ def grant() -> None:
 @click.argument("text", metavar="GRANT")
 @target_options
 @options.json_option
-def remove_grant(text: str, target: "Target", as_json: bool) -> None:
+def remove_grant(text: str, target: "Target") -> None:
     """End one grant early, as the one who made it or as an admin."""
     delegate = call(target, lambda s: s.api.post("grants/revoke", GrantRevocation(grant=text), str))
-    if as_json:
-        output.print_json({"delegate": delegate})
-    else:
-        output.say(f"That grant to {delegate} has ended.")
+    output.result({"delegate": delegate})
+    output.say(f"That grant to {delegate} has ended.")
 
 
 def _fetch(target: "Target", tenant: str) -> list[Identity]:
     return call(target, lambda s: s.api.get("identities", list[Identity], tenant=tenant))
 
 
-def _remove_parts(target: "Target", name: str, *, as_json: bool, **parts: Any) -> None:
+def _remove_parts(target: "Target", name: str, **parts: Any) -> None:
     route = path("identities", check_identity(name), "remove")
     left = call(target, lambda session: session.api.post(route, IdentityParts(**parts), Identity))
-    if as_json:
-        output.print_json(left)
-    else:
-        output.say(f"Removed. {left.name} may now: {_rights(left)}, with {_credentials(left)}")
+    output.result(left)
+    output.say(f"Removed. {left.name} may now: {_rights(left)}, with {_credentials(left)}")
 
 
 def _provider(issuer: str | None, claims: tuple[str, ...], audience: str) -> Provider | None:

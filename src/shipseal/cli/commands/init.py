@@ -23,7 +23,7 @@ from shipseal.cli.connect import own_home
     help="Seal with a key that stays in Vault, a PKCS#11 token or a cloud's KMS.",
 )
 @options.json_option
-def init(discover: bool, signer: str | None, as_json: bool) -> None:
+def init(discover: bool, signer: str | None) -> None:
     """Make a home with its keys and its owner, or bring one up to this version.
 
     Any command that needs a home does the same, so this is optional. With --discover, it sets up
@@ -38,18 +38,16 @@ def init(discover: bool, signer: str | None, as_json: bool) -> None:
         from shipseal.cli.discovery import show_discovery
         from shipseal.workflows.discovery import setup
 
-        show_discovery(setup.discover(), as_json=as_json)
+        show_discovery(setup.discover())
         return
     home = own_home()
     uri = set_up(home, signer)
-    if as_json:
-        output.print_json({"home": str(home.path), **({"signer": uri} if uri else {})})
-    else:
-        output.say(f"The home {home.path} is ready.", fg="green")
-        if uri:
-            output.say(f"Its sealing key is {uri}")
-        output.say(
-            "Next: `shipseal review SERVICE@VERSION`."
-            if locate_project()
-            else "Next: `shipseal policy init` writes a policy, and `policy set` puts it in force."
-        )
+    output.result({"home": str(home.path), **({"signer": uri} if uri else {})})
+    output.say(f"The home {home.path} is ready.", fg="green")
+    if uri:
+        output.say(f"Its sealing key is {uri}")
+    output.say(
+        "Next: `shipseal review SERVICE@VERSION`."
+        if locate_project()
+        else "Next: `shipseal policy init` writes a policy, and `policy set` puts it in force."
+    )

@@ -25,7 +25,7 @@ _CAP = 20
 )
 @click.argument("file", type=options.PATH)
 @options.json_option
-def inspect(file: Path, as_json: bool) -> Exit:
+def inspect(file: Path) -> Exit:
     """Show what shipseal reads from an inventory or a report.
 
     The exit code is 3 for a report that proves nothing, such as one in which no test ran.
@@ -38,15 +38,10 @@ def inspect(file: Path, as_json: bool) -> Exit:
     try:
         found = inspect_file(name, read_file(file, limit=LIMITS.inventory_bytes))
     except UnusableReportError as error:
-        if as_json:
-            output.print_json(
-                {"incomplete": error.message, "remedy": error.remedy, "code": error.code}
-            )
+        output.result({"incomplete": error.message, "remedy": error.remedy, "code": error.code})
         raise
-    if as_json:
-        output.print_json(_document(found))
-    else:
-        _describe(name, found)
+    output.result(_document(found))
+    _describe(name, found)
     return Exit.OK
 
 

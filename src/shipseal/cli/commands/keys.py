@@ -53,7 +53,6 @@ def generate(
     public_out: Path | None,
     trust_out: Path | None,
     signer: str | None,
-    as_json: bool,
 ) -> None:
     """Make a private key, for SHIPSEAL_SIGNING_KEY or for an identity. It needs no home."""
     from shipseal.files.keys import new_key_file
@@ -78,17 +77,15 @@ def generate(
         write_output(public_out, PUBLIC_KEY, made.public.pem.encode())
     if trust_out:
         write_output(trust_out, TRUST_FILE, trusted.to_json())
+    public = {"id": made.public.id, "public_key": made.public.pem}
     if isinstance(made, RemoteSigner):
-        private = {"signer": made.uri}
-    else:
-        private = {"file": str(out)} if out else {"private_key": made.pem.decode()}
-    if as_json:
-        output.print_json({"id": made.public.id, "public_key": made.public.pem, **private})
-    elif isinstance(made, RemoteSigner):
+        output.result(public | {"signer": made.uri})
         output.say(f"For the key {made.public.id[:16]}, set SHIPSEAL_SIGNING_KEY to {made.uri}")
     elif out:
+        output.result(public | {"file": str(out)})
         output.say(f"Wrote the key {made.public.id[:16]} to {out}. Keep it secret.")
     else:
+        output.result(public | {"private_key": made.pem.decode()})
         output.print_file(made.pem.decode())
 
 
@@ -115,7 +112,6 @@ def rotate(
     signer: str | None,
     old_key_lost: bool,
     target: "Target",
-    as_json: bool,
 ) -> None:
     """Replace the reviewer's key. The old one vouches for it, and its seals stay good."""
     from shipseal.gate.admin import next_key
@@ -132,9 +128,7 @@ def rotate(
             "a reviewer is serving this home, and needs the same variables for the signer. "
             "If it lacks them, restart it with them."
         )
-    if as_json:
-        output.print_json({"id": key_id, **({"signer": uri} if uri else {})})
-        return
+    output.result({"id": key_id, **({"signer": uri} if uri else {})})
     output.say(f"The {use} key is now {key_id[:16]}{f', at {uri}' if uri else '.'}", fg="green")
     if uri:
         output.say("The home keeps no retired sealing key. Delete any from its backups too.")
@@ -151,7 +145,7 @@ def rotate(
 @options.signer_option
 @target_options
 @options.json_option
-def revoke(key_id: str, signer: str | None, target: "Target", as_json: bool) -> None:
+def revoke(key_id: str, signer: str | None, target: "Target") -> None:
     """Withdraw all trust from a key that leaked. Nothing that it signed verifies any more."""
     from shipseal.client.api import path
     from shipseal.gate.admin import next_key
@@ -162,9 +156,7 @@ def revoke(key_id: str, signer: str | None, target: "Target", as_json: bool) -> 
         route, asked = path("keys", key_id, "revoke"), KeyRevocation(successor=successor)
         whole = call(target, lambda s: s.api.post(route, asked, str))
     dead = call(target, lambda s: list_reviews(s, _MOST_LISTED, state=("key_revoked",)))
-    if as_json:
-        output.print_json({"id": whole, "needs_review": dead.reviews, "more": bool(dead.next)})
-        return
+    output.result({"id": whole, "needs_review": dead.reviews, "more": bool(dead.next)})
     output.say(f"Revoked the key {whole[:16]}.", fg="green")
     output.say("Give every verifier and client a new `shipseal trust export`.")
     if dead.reviews:
@@ -192,7 +184,7 @@ def trust() -> None:
 @options.save_option
 @target_options
 @options.json_option
-def export(pem: bool, key_id: str, out: Path | None, target: "Target", as_json: bool) -> None:
+def export(pem: bool, key_id: str, out: Path | None, target: "Target") -> None:
     """Print the trust file: the reviewer's public keys, and its revocations so far."""
     from shipseal.model.records import timestamp
     from shipseal.workflows.log import trust_to_replace
@@ -204,9 +196,8 @@ def export(pem: bool, key_id: str, out: Path | None, target: "Target", as_json: 
     text = _sealing_keys(found, key_id) if pem else found.to_json().decode()
     if out:
         write_output(out, PUBLIC_KEY if pem else TRUST_FILE, text.encode())
-    if as_json:
-        output.print_json({"pem": text} if pem else found)
-    elif not out:
+    output.result({"pem": text} if pem else found)
+    if not out:
         output.print_file(text)
 
 

@@ -37,7 +37,7 @@ def log() -> None:
 )
 @target_options
 @options.json_option
-def verify(file: Path | None, earlier: tuple[Path, ...], target: "Target", as_json: bool) -> None:
+def verify(file: Path | None, earlier: tuple[Path, ...], target: "Target") -> None:
     """Check that no entry was edited, dropped or moved, and that the records agree with the log.
 
     FILE is an export. It needs no store, and has no records.
@@ -50,19 +50,17 @@ def verify(file: Path | None, earlier: tuple[Path, ...], target: "Target", as_js
         checkpoint, checked = call(
             target, lambda session: log_workflow.verify_stored(session, earlier)
         )
-    if as_json:
-        head = {"origin": checkpoint.origin, "size": checkpoint.size, "root": checkpoint.root.hex()}
-        scope = {"records": checked and checked.records, "tenant": checked and checked.tenant}
-        output.print_json({"verified": True, **head, **scope})
-    else:
-        output.say(f"The log is intact: {checkpoint.size:,} entries.", fg="green")
-        output.say(
-            f"These records agree with it: {checked.summary}."
-            if checked
-            else "An export has no records, so none was checked."
-        )
-        if not earlier and not target.trust:
-            output.say("To rule out a rewrite by the key's holder too, give --since a seal.")
+    head = {"origin": checkpoint.origin, "size": checkpoint.size, "root": checkpoint.root.hex()}
+    scope = {"records": checked and checked.records, "tenant": checked and checked.tenant}
+    output.result({"verified": True, **head, **scope})
+    output.say(f"The log is intact: {checkpoint.size:,} entries.", fg="green")
+    output.say(
+        f"These records agree with it: {checked.summary}."
+        if checked
+        else "An export has no records, so none was checked."
+    )
+    if not earlier and not target.trust:
+        output.say("To rule out a rewrite by the key's holder too, give --since a seal.")
 
 
 @log.command(epilog=options.example("shipseal log export > log.jsonl"))

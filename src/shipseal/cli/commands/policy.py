@@ -46,7 +46,6 @@ def starter(
     inventories: tuple[Path, ...],
     evidence: tuple[Path, ...],
     omit_dev: bool,
-    as_json: bool,
 ) -> None:
     """Write a commented policy, to FILE or policy.toml, that fits the files it is shown."""
     from shipseal.files.output_kinds import POLICY
@@ -66,10 +65,8 @@ def starter(
         if given.problem:
             output.warn(f"{given.name} is unusable, and was left out: {given.problem}")
     write_output(file, POLICY, starter_policy(components, facts).encode())
-    if as_json:
-        output.print_json({"policy": str(file)})
-    else:
-        output.say(f"Wrote {file}. Read it, then put it in force: shipseal policy set {file}")
+    output.result({"policy": str(file)})
+    output.say(f"Wrote {file}. Read it, then put it in force: shipseal policy set {file}")
 
 
 @policy.command("set", epilog=options.example("shipseal policy set policy.toml --service shop"))
@@ -79,9 +76,7 @@ def starter(
 @click.option("--replace", is_flag=True, help="Let it drop tables of the environment's policy.")
 @target_options
 @options.json_option
-def set_policy(
-    file: Path, environment: str, service: str, replace: bool, target: "Target", as_json: bool
-) -> None:
+def set_policy(file: Path, environment: str, service: str, replace: bool, target: "Target") -> None:
     """Put a policy in force, and say what changes. Every earlier one is kept."""
     from shipseal.workflows.policy_diff import refuse_forgotten_environment
     from shipseal.workflows.policy_files import read_layer
@@ -98,12 +93,10 @@ def set_policy(
         return await session.api.post("policy", new, PolicySet)
 
     stored = call(target, send)
-    if as_json:
-        _print_json(stored)
-    else:
-        print_changes(stored.policies)
-        scope = scope_name(service, environment)
-        output.say(f"The policy of {scope} is now {stored.sha256[:16]}.", fg="green")
+    output.result(_document(stored))
+    print_changes(stored.policies)
+    scope = scope_name(service, environment)
+    output.say(f"The policy of {scope} is now {stored.sha256[:16]}.", fg="green")
 
 
 @policy.command(epilog=options.example("shipseal policy apply policies/ --dry-run"))
@@ -111,7 +104,7 @@ def set_policy(
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @target_options
 @options.json_option
-def apply(folder: Path, dry_run: bool, target: "Target", as_json: bool) -> None:
+def apply(folder: Path, dry_run: bool, target: "Target") -> None:
     """Put a folder of ENV.toml and ENV/SERVICE.toml in force: all of it, or none."""
     from shipseal.workflows.policy_files import read_folder
 
@@ -125,7 +118,7 @@ def apply(folder: Path, dry_run: bool, target: "Target", as_json: bool) -> None:
     given = {(one.service, one.environment) for one in batch.policies}
     for scope in sorted({(one.service, one.environment) for one in stored} - given):
         output.warn(f"the policy of {scope_name(*scope)} is not in the folder, and stays in force")
-    report(done, as_json, "Nothing was changed." if dry_run else "The folder is in force.")
+    report(done, "Nothing was changed." if dry_run else "The folder is in force.")
 
 
 @policy.command(epilog=options.example("shipseal policy unset --service shop --env staging"))
@@ -133,19 +126,19 @@ def apply(folder: Path, dry_run: bool, target: "Target", as_json: bool) -> None:
 @_service
 @target_options
 @options.json_option
-def unset(target: "Target", as_json: bool, environment: str, service: str) -> None:
+def unset(target: "Target", environment: str, service: str) -> None:
     """Take a policy out of force. A service is then judged by its environment's."""
     if not (service or _is_given("environment")):
         raise click.UsageError("Say which policy to unset, with --service or --env.")
     scope = {"environment": environment, "service": service}
     done = call(target, lambda session: session.api.delete("policy", PolicyChanges, **scope))
-    report(done, as_json, f"The policy of {scope_name(service, environment)} is unset.")
+    report(done, f"The policy of {scope_name(service, environment)} is unset.")
 
 
 @policy.command("list", epilog=options.example("shipseal policy list"))
 @target_options
 @options.json_option
-def list_policies(target: "Target", as_json: bool) -> None:
+def list_policies(target: "Target") -> None:
     """List the policies that are set."""
     from shipseal.policy.layers import Layer, extends_of
 
@@ -158,9 +151,8 @@ def list_policies(target: "Target", as_json: bool) -> None:
         | {"extends": extends_of(Layer("the policy", one.content))}
         for one in stored
     ]
-    if as_json:
-        output.print_json({"policies": rows})
-    elif not rows:
+    output.result({"policies": rows})
+    if not rows:
         output.say("No policy that you may see is set. `shipseal policy set FILE` sets one.")
     else:
         output.table(
@@ -185,9 +177,7 @@ def list_policies(target: "Target", as_json: bool) -> None:
 @_service
 @target_options
 @options.json_option
-def diff(
-    files: tuple[Path, ...], environment: str, service: str, target: "Target", as_json: bool
-) -> None:
+def diff(files: tuple[Path, ...], environment: str, service: str, target: "Target") -> None:
     """Say what a file or a folder would change, and what would get weaker.
 
     With two files, it compares those. With none, it compares the policy of --service with its
@@ -204,7 +194,7 @@ def diff(
         found = call(target, lambda s: policy_diff.of_service(s, environment, service))
     else:
         raise click.UsageError("Give a file or a folder, two files, or --service.")
-    report(found, as_json, "")
+    report(found, "")
 
 
 @policy.command("try", epilog=options.example("shipseal policy try draft.toml --env staging"))
@@ -220,7 +210,6 @@ def try_draft(
     environment: str,
     service: str,
     target: "Target",
-    as_json: bool,
 ) -> None:
     """Judge each service's latest sealed release, or these seals, by a draft.
 
@@ -235,16 +224,14 @@ def try_draft(
     else:
         trials = call(target, lambda session: try_on_latest(session, file, environment, service))
     failing = sum(trial.outcome != "pass" for trial in trials)
-    if as_json:
-        output.print_json({"releases": trials})
-    else:
-        for trial in trials:
-            print_trial(trial)
-        output.say(
-            f"{failing:,} of {len(trials):,} would not pass. Reports were judged as of each seal's "
-            "date: a seal cannot show later advisories, reports that were not given, or who "
-            "would approve."
-        )
+    output.result({"releases": trials})
+    for trial in trials:
+        print_trial(trial)
+    output.say(
+        f"{failing:,} of {len(trials):,} would not pass. Reports were judged as of each seal's "
+        "date: a seal cannot show later advisories, reports that were not given, or who "
+        "would approve."
+    )
     if failing:
         click.get_current_context().exit(Exit.REFUSED)
 
@@ -255,11 +242,11 @@ def try_draft(
 @click.option("--sha256", default="", metavar="DIGEST", help="An earlier one, by its digest.")
 @target_options
 @options.json_option
-def show(target: "Target", as_json: bool, **query: str) -> None:
+def show(target: "Target", **query: str) -> None:
     """Print the policy that is in force. A service's is flattened, with only its waivers."""
     stored = call(target, lambda session: session.api.get("policy", StoredPolicy, **query))
-    if as_json:
-        _print_json(stored)
+    if output.json_wanted.get():
+        output.print_json(_document(stored))
         return
     scope = scope_name(stored.service, stored.environment)
     about = f"{scope}: {stored.sha256}, set by {stored.set_by} at {stored.time}"
@@ -272,5 +259,5 @@ def _is_given(parameter: str) -> bool:
     return source is not ParameterSource.DEFAULT
 
 
-def _print_json(stored: StoredPolicy) -> None:
-    output.print_json(msgspec.structs.asdict(stored) | {"content": decode_text(stored.content)})
+def _document(stored: StoredPolicy) -> dict[str, object]:
+    return msgspec.structs.asdict(stored) | {"content": decode_text(stored.content)}

@@ -59,7 +59,7 @@ _MOST = 20
 @click.option("--dry-run", is_flag=True, help="As an admin, record nothing and notify nobody.")
 @target_options
 @options.json_option
-def recheck(target: "Target", release: str | None, as_json: bool, **given: Any) -> Exit:
+def recheck(target: "Target", release: str | None, **given: Any) -> Exit:
     """Judge what runs, or one release, by today's advisories, policy and waivers.
 
     It exits with 1 if a policy would now fail, and with 3 if a part could not be checked. No seal
@@ -72,7 +72,7 @@ def recheck(target: "Target", release: str | None, as_json: bool, **given: Any) 
         # Reading the files fills half of the bar. The gate does the rest, in one request.
         progress = (lambda done, total: show(done, 2 * total)) if show else None
         result = run_recheck(target, release, progress=progress, **given)
-    if as_json:
+    if output.json_wanted.get():
         output.print_json(result)
     else:
         _print(result)

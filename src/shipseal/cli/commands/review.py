@@ -86,7 +86,7 @@ _build_options = options.together(
 @_build_options
 @target_options
 @options.json_option
-def record(release: str, target: "Target", as_json: bool, **build: Any) -> None:
+def record(release: str, target: "Target", **build: Any) -> None:
     """Store a build of SERVICE@VERSION, or one part of it, for a later review.
 
     With no file flags, it takes the files that shipseal.toml lists for the service.
@@ -100,9 +100,7 @@ def record(release: str, target: "Target", as_json: bool, **build: Any) -> None:
         recorded = review_workflow.record(target, release, files)
     if recorded.superseded:
         output.warn("a later build of this version has begun, so this one will not be reviewed")
-    if as_json:
-        output.print_json(recorded)
-        return
+    output.result(recorded)
     output.say(f"Recorded {release}, build {recorded.build}", fg="green")
     output.say(f"  manifest  {recorded.manifest_sha256}\n  reports   {recorded.reports:,}")
     if recorded.missing_parts:
@@ -221,7 +219,6 @@ def review(
     wait: bool,
     timeout: float | None,
     reports: tuple[Path, ...],
-    as_json: bool,
     **build: Any,
 ) -> Exit:
     """Have SERVICE@VERSION judged by its policy and, if it passes, save its seal.
@@ -278,11 +275,11 @@ def review(
             saved["attached"] = _attach(seal, out, target)
     sheet, page = review_sheet(found), review_workflow.approval_url(found, target)
     try:
-        show_sheet(sheet, as_json=as_json, reports=reports, **saved)
-        if seal and not as_json:
+        show_sheet(sheet, reports=reports, **saved)
+        if seal:
             output.say(f"The seal is in {out}.")
             say_attached(saved.get("attached", ()))
-        if found.state == "needs_approval" and not (as_json or wait):
+        if found.state == "needs_approval" and not (output.json_wanted.get() or wait):
             _say_how_to_approve(found, page)
         github.publish(sheet, seal=out if seal else None, approval_url=page)
     except BrokenPipeError:

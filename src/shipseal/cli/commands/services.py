@@ -19,36 +19,31 @@ if TYPE_CHECKING:
 @click.option("--reviewer-port", type=options.PORT, default=REVIEWER_PORT, show_default=True)
 @options.unconfined_option
 @options.json_option
-def up(tools_port: int, reviewer_port: int, allow_unconfined: bool, as_json: bool) -> None:
+def up(tools_port: int, reviewer_port: int, allow_unconfined: bool) -> None:
     """Start the tools and the reviewer in the background, on 127.0.0.1."""
     from shipseal.hosting import background
 
     home = own_home(allow_unconfined=allow_unconfined)
     found = background.up(home, tools_port, reviewer_port)
-    _show(found, as_json=as_json)
-    if not as_json:
-        settings = " ".join(f"SHIPSEAL_{each.role.upper()}={each.url}" for each in found)
-        output.say(f"\nTo use them: export {settings}")
+    _show(found)
+    settings = " ".join(f"SHIPSEAL_{each.role.upper()}={each.url}" for each in found)
+    output.say(f"\nTo use them: export {settings}")
 
 
 @click.command(epilog=options.example("shipseal down"))
 @options.json_option
-def down(as_json: bool) -> None:
+def down() -> None:
     """Stop what `up` started for this home, and nothing else."""
     from shipseal.hosting import background
 
     stopped = [service.role for service in background.down(own_home())]
-    if as_json:
-        output.print_json({"stopped": stopped})
-    else:
-        output.say(
-            f"Stopped the {' and the '.join(stopped)}." if stopped else "Nothing was running."
-        )
+    output.result({"stopped": stopped})
+    output.say(f"Stopped the {' and the '.join(stopped)}." if stopped else "Nothing was running.")
 
 
 @click.command(epilog=options.example("shipseal status"))
 @options.json_option
-def status(as_json: bool) -> Exit:
+def status() -> Exit:
     """Say whether the services that `up` started answer, and whether a remote signer does.
 
     The exit code is 5 unless all do.
@@ -56,15 +51,13 @@ def status(as_json: bool) -> Exit:
     from shipseal.hosting import background
 
     found = background.status(own_home())
-    _show(found, as_json=as_json)
+    _show(found)
     is_well = all(each.ready and each.signer != "down" for each in found)
     return Exit.OK if found and is_well else Exit.SERVICE
 
 
-def _show(found: Sequence["Status"], *, as_json: bool) -> None:
-    if as_json:
-        output.print_json({"services": found})
-        return
+def _show(found: Sequence["Status"]) -> None:
+    output.result({"services": found})
     if not found:
         output.say("Nothing is running. `shipseal up` starts the services.")
         return

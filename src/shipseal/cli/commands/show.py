@@ -30,15 +30,14 @@ if TYPE_CHECKING:
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 @target_options
 @options.json_option
-def list_reviews(target: "Target", limit: int, as_json: bool, **filters: object) -> None:
+def list_reviews(target: "Target", limit: int, **filters: object) -> None:
     """List reviews, the latest first."""
     from shipseal.workflows.stored import list_reviews
 
     page = call(target, lambda session: list_reviews(session, limit, **filters))
-    if as_json:
-        note = {"note": page.note} if page.note else {}
-        output.print_json({"reviews": page.reviews, "more": bool(page.next), **note})
-    elif not page.reviews:
+    note = {"note": page.note} if page.note else {}
+    output.result({"reviews": page.reviews, "more": bool(page.next), **note})
+    if not page.reviews:
         output.say(page.note or "No reviews.")
     else:
         output.table(
@@ -127,7 +126,6 @@ def show(
     sbom_out: Path | None,
     vex_out: Path | None,
     reports: tuple[Path, ...],
-    as_json: bool,
 ) -> None:
     """Show a review, whatever its outcome. Fetch its seal, its reports and its SBOMs."""
     from shipseal.cli.verdicts import show_sheet
@@ -143,7 +141,7 @@ def show(
                 source=name,
                 remedy="Name the release, as SERVICE@VERSION.",
             )
-        show_sheet(_seal_sheet(target, name, sbom_out, vex_out), as_json=as_json, reports=reports)
+        show_sheet(_seal_sheet(target, name, sbom_out, vex_out), reports=reports)
         return
 
     async def job(session: "Session") -> "tuple[Review, Sheet]":
@@ -161,7 +159,7 @@ def show(
             from shipseal.cli.exports import save_exports
 
             save_exports(sealed, sbom_out, vex_out)
-    show_sheet(sheet, as_json=as_json, reports=reports)
+    show_sheet(sheet, reports=reports)
 
 
 def _names_a_file(name: str) -> bool:

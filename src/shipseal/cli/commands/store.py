@@ -24,7 +24,7 @@ def store() -> None:
 
 @store.command(epilog=options.example(f"{_URL}=postgresql://db/shipseal shipseal store move"))
 @options.json_option
-def move(as_json: bool) -> None:
+def move() -> None:
     """Move the home's SQLite database into the empty PostgreSQL of SHIPSEAL_DATABASE_URL."""
     from shipseal.gate.admin import backup as admin_backup
 
@@ -32,13 +32,13 @@ def move(as_json: bool) -> None:
     if not (url := home.settings.database_url):
         raise InputError(f"{_URL} is not set", remedy="Set it to the database to move into.")
     advice = f"From now on this home needs {_URL}."
-    _report("Moved", admin_backup.move(home, url), advice, as_json)
+    _report("Moved", admin_backup.move(home, url), advice)
 
 
 @store.command(epilog=options.example("shipseal store backup gate.backup"))
 @click.argument("file", type=options.PATH)
 @options.json_option
-def backup(file: Path, as_json: bool) -> None:
+def backup(file: Path) -> None:
     """Copy the database, even while it is in use, to a new file. It holds no private key."""
     from shipseal.files.output_kinds import BACKUP
     from shipseal.files.outputs import check_output
@@ -49,17 +49,15 @@ def backup(file: Path, as_json: bool) -> None:
     home = own_home()
     with closing(read_only_store(home, migrated=False)) as database:
         size = admin_backup.back_up(database, file)
-    if as_json:
-        output.print_json({"file": str(file), "size": size})
-    else:
-        output.say(f"Saved {file}, with {size:,} log entries.", fg="green")
-        output.say(f"A restore also needs {home.keys}, which is not in it.")
+    output.result({"file": str(file), "size": size})
+    output.say(f"Saved {file}, with {size:,} log entries.", fg="green")
+    output.say(f"A restore also needs {home.keys}, which is not in it.")
 
 
 @store.command(epilog=options.example("shipseal store restore gate.backup"))
 @click.argument("file", type=options.PATH)
 @options.json_option
-def restore(file: Path, as_json: bool) -> None:
+def restore(file: Path) -> None:
     """Load a backup into an empty database of either kind. The home must have its keys."""
     from shipseal.gate.admin import backup as admin_backup
     from shipseal.gate.admin import rollback
@@ -70,7 +68,7 @@ def restore(file: Path, as_json: bool) -> None:
     if signs:
         output.warn(f"the backup is older than this home: {'; '.join(signs)}")
         advice = f"Nothing is sealed until that is settled. {rollback.REMEDY}"
-    _report("Restored", checkpoint, advice, as_json)
+    _report("Restored", checkpoint, advice)
 
 
 @store.command(epilog=options.example("shipseal store recover trust.json"))
@@ -84,7 +82,7 @@ def restore(file: Path, as_json: bool) -> None:
 @target_options
 @options.json_option
 def recover(
-    files: tuple[Path, ...], accept_loss: bool, signer: str | None, target: "Target", as_json: bool
+    files: tuple[Path, ...], accept_loss: bool, signer: str | None, target: "Target"
 ) -> None:
     """Take back in the revocations and key changes that an older backup lacks, and seal again.
 
@@ -105,7 +103,7 @@ def recover(
     if successor and successor not in done.keys:
         target.home.discard_key(successor)
         output.warn("the sealing key stays as it was. `shipseal key rotate --signer` changes it.")
-    if as_json:
+    if output.json_wanted.get():
         output.print_json(done)
     elif done == Recovery():
         output.say("Neither the home nor a given file knows more than the store.")
@@ -129,7 +127,7 @@ def recover(
 
 @store.command(epilog=options.example("shipseal store reindex"))
 @options.json_option
-def reindex(as_json: bool) -> None:
+def reindex() -> None:
     """Make the index that `find` reads anew, from the seals and reviews. Sealing waits for it."""
     from shipseal.hosting.homes import read_only_store
     from shipseal.model.items import counted
@@ -148,16 +146,12 @@ def reindex(as_json: bool) -> None:
             f"the stored files of {damaged:,} of {counted(releases, 'sealed release')} are damaged",
             remedy="The rest are indexed. Restore the database from a backup.",
         )
-    if as_json:
-        output.print_json({"releases": releases})
-    else:
-        output.say(f"Indexed {counted(releases, 'sealed release')}.", fg="green")
+    output.result({"releases": releases})
+    output.say(f"Indexed {counted(releases, 'sealed release')}.", fg="green")
 
 
-def _report(done: str, checkpoint: "Checkpoint", advice: str, as_json: bool) -> None:
-    if as_json:
-        head = {"origin": checkpoint.origin, "size": checkpoint.size, "root": checkpoint.root.hex()}
-        output.print_json(head)
-    else:
-        output.say(f"{done}. The log is intact: {checkpoint.size:,} entries.", fg="green")
-        output.say(advice)
+def _report(done: str, checkpoint: "Checkpoint", advice: str) -> None:
+    head = {"origin": checkpoint.origin, "size": checkpoint.size, "root": checkpoint.root.hex()}
+    output.result(head)
+    output.say(f"{done}. The log is intact: {checkpoint.size:,} entries.", fg="green")
+    output.say(advice)

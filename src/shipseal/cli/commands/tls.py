@@ -22,7 +22,7 @@ from shipseal.cli import options, output
     "--days", type=click.IntRange(1, 365), default=30, show_default=True, help="How long they last."
 )
 @options.json_option
-def tls(hosts: tuple[str, ...], out: Path, days: int, as_json: bool) -> None:
+def tls(hosts: tuple[str, ...], out: Path, days: int) -> None:
     """Make a private authority for a trial, and a certificate for each HOST.
 
     A HOST is a name or an IP address, or several with commas between. Its certificate serves it as
@@ -31,8 +31,6 @@ def tls(hosts: tuple[str, ...], out: Path, days: int, as_json: bool) -> None:
     from shipseal.hosting.trial_ca import write_trial
 
     written = write_trial(out, hosts, datetime.datetime.now(datetime.UTC), days)
-    if as_json:
-        output.print_json({"files": [str(path) for path in written]})
-    else:
-        output.say(f"Wrote {', '.join(path.name for path in written)} in {out}.", fg="green")
-        output.say("Give each host ca.crt, and its own .crt and .key.")
+    output.result({"files": [str(path) for path in written]})
+    output.say(f"Wrote {', '.join(path.name for path in written)} in {out}.", fg="green")
+    output.say("Give each host ca.crt, and its own .crt and .key.")

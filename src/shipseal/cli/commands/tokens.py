@@ -40,16 +40,14 @@ if TYPE_CHECKING:
     help="How long it lasts.",
 )
 @options.json_option
-def token(audience: str, seconds: int, as_json: bool) -> None:
+def token(audience: str, seconds: int) -> None:
     """Print a bearer token for another client, signed by SHIPSEAL_KEY or the home's owner."""
     from shipseal.trust.tokens import issue_token
 
     holder, audience, now = _key_holder(), normal_url(audience), int(time.time())
     text = issue_token(holder.key, audience, now, seconds=seconds, grants=holder.grants)
-    if as_json:
-        output.print_json({"token": text, "audience": audience, "expires": now + seconds})
-    else:
-        output.say(text)
+    output.result({"token": text, "audience": audience, "expires": now + seconds})
+    output.say(text)
 
 
 @click.command(epilog=options.example("export SHIPSEAL_GRANT=$(shipseal grant coding-agent)"))
@@ -62,7 +60,7 @@ def token(audience: str, seconds: int, as_json: bool) -> None:
     help="How long it lasts.",
 )
 @options.json_option
-def grant(delegate: str, seconds: int, as_json: bool) -> None:
+def grant(delegate: str, seconds: int) -> None:
     """Let the identity DELEGATE act for you, with the rights that you both have.
 
     It sets SHIPSEAL_GRANT to what is printed, beside its own SHIPSEAL_KEY.
@@ -74,10 +72,8 @@ def grant(delegate: str, seconds: int, as_json: bool) -> None:
     chain = ",".join(
         (issue_grant(holder.key, check_identity(delegate), now, seconds), *holder.grants)
     )
-    if as_json:
-        output.print_json({"grant": chain, "expires": now + seconds})
-    else:
-        output.say(chain)
+    output.result({"grant": chain, "expires": now + seconds})
+    output.say(chain)
 
 
 def _key_holder() -> "KeyCredential":

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--port", type=options.PORT, help="Serve on this port. Without it, on a free one.")
 @target_options
 @options.json_option
-def ui(review: str, target: "Target", environment: str, port: int | None, as_json: bool) -> None:
+def ui(review: str, target: "Target", environment: str, port: int | None) -> None:
     """Print a one-use link that signs you in to the pages.
 
     Without --reviewer, it serves this home's pages on loopback until Ctrl-C.
@@ -36,7 +36,7 @@ def ui(review: str, target: "Target", environment: str, port: int | None, as_jso
     name = me.identity.name
 
     def announce(url: str) -> None:
-        if as_json:
+        if output.json_wanted.get():
             output.print_json({"link": me.link(url), "identity": name})
             return
         minutes = LIMITS.token_seconds // 60

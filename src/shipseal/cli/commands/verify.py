@@ -74,7 +74,6 @@ def verify(
     allow: tuple[str, ...],
     partial: bool,
     seal_only: bool,
-    as_json: bool,
     **asked: Any,
 ) -> None:
     """Check that the files or images in hand are the ones that were sealed.
@@ -95,7 +94,7 @@ def verify(
     try:
         wanted = images_to_verify(images, manifests, allow)
         if seal is None:
-            _verify_images(wanted, as_json=as_json, **asked)
+            _verify_images(wanted, **asked)
             return
         with output.hashing_progress() as progress:
             result = verify_workflow.verify(
@@ -110,26 +109,23 @@ def verify(
             )
     except ShipsealError as error:
         found = error.verification if isinstance(error, verify_workflow.ArtifactsError) else None
-        if as_json and not output.json_printed.get():
+        if not output.json_printed.get():
             fields = asdict(found) if found else {"verified": False, **_NO_DIFFERENCES}
-            output.print_json(fields | explain(error).document())
-        elif found:
+            output.result(fields | explain(error).document())
+        if found:
             _name_differences(found)
         raise
-    if as_json:
-        output.print_json(asdict(result) | (_left_out(wanted) if manifests or allow else {}))
-    else:
-        _confirm(result, wanted)
+    output.result(asdict(result) | (_left_out(wanted) if manifests or allow else {}))
+    _confirm(result, wanted)
 
 
-def _verify_images(wanted: "WantedImages", *, as_json: bool, **asked: Any) -> None:
+def _verify_images(wanted: "WantedImages", **asked: Any) -> None:
     from shipseal.workflows.verify_images import verify_images
 
     result, failure = verify_images(wanted.images, settings=options.settings(), **asked)
-    if as_json:
-        fields = asdict(result) | _NO_DIFFERENCES | _left_out(wanted)
-        output.print_json(fields | (explain(failure).document() if failure else {}))
-    elif result.verified or len(result.images) > 1:
+    fields = asdict(result) | _NO_DIFFERENCES | _left_out(wanted)
+    output.result(fields | (explain(failure).document() if failure else {}))
+    if result.verified or len(result.images) > 1:
         if result.verified:
             count = counted(len(result.images), "image")
             output.say(f"Verified {count} for {result.environment}", fg="green")

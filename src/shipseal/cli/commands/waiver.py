@@ -25,16 +25,15 @@ def waiver() -> None:
 )
 @target_options
 @options.json_option
-def list_waivers(expiring: int | None, target: "Target", as_json: bool) -> None:
+def list_waivers(expiring: int | None, target: "Target") -> None:
     """List waivers with their owner, their last day and the releases that rest on each."""
     from shipseal.messages.policies import ListedWaiver
     from shipseal.model.items import some
 
     days = "" if expiring is None else str(expiring)
     found = call(target, lambda s: s.api.get("waivers", tuple[ListedWaiver, ...], expiring=days))
-    if as_json:
-        output.print_json({"waivers": found})
-    elif not found:
+    output.result({"waivers": found})
+    if not found:
         when = f" that ends within {days} days" if days else ""
         output.say(f"No stored policy that you may see has a waiver{when}.")
     else:

@@ -35,28 +35,25 @@ def add(
     environments: tuple[str, ...],
     body_format: WebhookFormat | None,
     target: "Target",
-    as_json: bool,
 ) -> None:
     """Add a webhook, and print the secret that its requests are signed with."""
     new = NewWebhook(url, services, environments, body_format)
     added = call(target, lambda session: session.api.post("webhooks", new, Webhook))
-    if as_json:
-        output.print_json(added)
-    else:
-        output.say(
-            f"Added the webhook {added.id}, to {added.origin}, in the {added.format} format.",
-            fg="green",
-        )
-        output.say(f"Its signing secret is shown only now: {added.secret}")
+    output.result(added)
+    output.say(
+        f"Added the webhook {added.id}, to {added.origin}, in the {added.format} format.",
+        fg="green",
+    )
+    output.say(f"Its signing secret is shown only now: {added.secret}")
 
 
 @webhook.command("list", epilog=options.example("shipseal webhook list"))
 @target_options
 @options.json_option
-def listing(target: "Target", as_json: bool) -> None:
+def listing(target: "Target") -> None:
     """List the webhooks, with the number of notices that each has yet to take."""
     found = call(target, lambda session: session.api.get("webhooks", list[Webhook]))
-    if as_json:
+    if output.json_wanted.get():
         output.print_json({"webhooks": found})
     else:
         output.table(
@@ -84,15 +81,13 @@ def listing(target: "Target", as_json: bool) -> None:
 @click.argument("webhook_id", metavar="ID")
 @target_options
 @options.json_option
-def remove(webhook_id: str, target: "Target", as_json: bool) -> None:
+def remove(webhook_id: str, target: "Target") -> None:
     """Remove a webhook, and its undelivered notices."""
     from shipseal.client.api import path
 
     removed = call(target, lambda s: s.api.delete(path("webhooks", webhook_id), Webhook))
-    if as_json:
-        output.print_json(removed)
-    else:
-        output.say(f"Removed the webhook to {removed.origin}.")
+    output.result(removed)
+    output.say(f"Removed the webhook to {removed.origin}.")
 
 
 def _all_or(names: tuple[str, ...]) -> str:
