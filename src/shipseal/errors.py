@@ -122,3 +122,8 @@ def leaves_of(error: BaseException) -> Iterator[BaseException]:
             yield from leaves_of(inner)
     else:
         yield error
+
+
+def own_error(error: BaseException) -> ShipsealError | None:
+    """Find the ShipsealError in an error, which a task group may have wrapped."""
+    return next((leaf for leaf in leaves_of(error) if isinstance(leaf, ShipsealError)), None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from shipseal.api.calls import File, outside_event_loop, target_of
+from shipseal.api.calls import File, target_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ def export_audit(
         whole_log=whole_log,
     )
     target = target_of("audit", reviewer, trust)
-    checked = outside_event_loop(lambda: audit.export(target, request, Path(out)))
+    checked = audit.export(target, request, Path(out))
     return Audit(folder=Path(out), **checked.summary())
 
 

@@ -2,10 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias
 
 from shipseal.api.refusals import MismatchError, NotPassedError
 from shipseal.api.results import Exported, Sealed, Verdict, Verified
@@ -17,7 +16,6 @@ from shipseal.settings import Settings
 if TYPE_CHECKING:
     from shipseal.workflows.session import Target
 
-T = TypeVar("T")
 File: TypeAlias = str | os.PathLike[str]
 #: One, or any number.
 Files: TypeAlias = File | Iterable[File]
@@ -71,7 +69,7 @@ def check(
     if service is not None and release is not None:
         raise InputError("both name the service", source="service, release", remedy="Keep one.")
     named = [name for name in (service, release) if name is not None]
-    judged = outside_event_loop(partial(check_services, named, options, Settings.read()))
+    judged = check_services(named, options, Settings.read())
     verdict = checked_verdict(judged)
     if judged.outcome == "pass":
         return verdict
@@ -133,20 +131,17 @@ def review(
         links=links or {},
     )
     files, listed = review_workflow.project_build(target, release, files, recorded=recorded)
-    found, seal = outside_event_loop(
-        partial(
-            review_workflow.review,
-            target,
-            release,
-            files,
-            environment=environment,
-            policy=_optional(policy),
-            previous=several(previous),
-            listed=listed,
-            first_release=first_release,
-            wait=wait,
-            timeout=timeout,
-        )
+    found, seal = review_workflow.review(
+        target,
+        release,
+        files,
+        environment=environment,
+        policy=_optional(policy),
+        previous=several(previous),
+        listed=listed,
+        first_release=first_release,
+        wait=wait,
+        timeout=timeout,
     )
     verdict = public_verdict(found.verdict, found.reports) if found.verdict else None
     if seal and verdict:
@@ -187,14 +182,11 @@ def verify(
     """
     from shipseal.workflows import verify as verify_workflow
 
-    settings = Settings.read()
-    reviewer = verify_workflow.reviewer_to_ask(reviewer, settings, offline=offline)
-
-    def compare() -> verify_workflow.Verification:
-        return verify_workflow.verify(
+    try:
+        found = verify_workflow.verify(
             os.fspath(seal),
             several(artifacts),
-            settings=settings,
+            settings=Settings.read(),
             trust=os.fspath(trust),
             release=release,
             environment=environment,
@@ -205,9 +197,6 @@ def verify(
             reviewer=reviewer,
             offline=offline,
         )
-
-    try:
-        found = outside_event_loop(compare) if reviewer or images else compare()
     except verify_workflow.ArtifactsError as error:
         seen = error.verification
         raise MismatchError(
@@ -258,22 +247,6 @@ def several(given: Files) -> tuple[str, ...]:
 
 def _optional(given: File | None) -> str | None:
     return None if given is None else os.fspath(given)
-
-
-def outside_event_loop(call: Callable[[], T]) -> T:
-    """Make a call that runs its own event loop, in a new thread if this one has a loop already."""
-    """Make a call that runs a loop of its own, in another thread if this one already has one."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(call).result()
-    return call()
 
 
 def _why(headline: str, verdict: Verdict | None) -> str:

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from shipseal.api.calls import File, Texts, outside_event_loop, several, target_of
+from shipseal.api.calls import File, Texts, several, target_of
 from shipseal.api.refusals import UnsealedError
 from shipseal.errors import InputError
 from shipseal.messages.deployments import Deployed, NewDeployment, Observation, Observed, Running
@@ -38,7 +38,7 @@ def deployed(
         stopped=stopped,
         reason=reason,
     )
-    return outside_event_loop(partial(deployments.deployed, target_of("deployed", reviewer), asked))
+    return deployments.deployed(target_of("deployed", reviewer), asked)
 
 
 def observe(
@@ -68,7 +68,7 @@ def observe(
         ignore_namespaces=several(ignore_namespaces),
         retire=retire,
     )
-    seen = outside_event_loop(partial(deployments.observe, target, asked))
+    seen = deployments.observe(target, asked)
     if seen.unsealed:
         names = some([each.image for each in seen.unsealed], 5)
         found = counted(len(seen.unsealed), "image")
@@ -84,4 +84,4 @@ def running(
     from shipseal.workflows.session import run
 
     ask = partial(deployments.running, service=service, environment=environment, at=at)
-    return outside_event_loop(partial(run, target_of("running", reviewer), ask))
+    return run(target_of("running", reviewer), ask)

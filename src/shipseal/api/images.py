@@ -1,9 +1,8 @@
 """`attach` and `verify_images`, for seals that lie beside images in a registry."""
 
 import os
-from functools import partial
 
-from shipseal.api.calls import File, Files, Texts, outside_event_loop, several
+from shipseal.api.calls import File, Files, Texts, several
 from shipseal.api.results import Verified
 from shipseal.errors import InputError
 from shipseal.files.inputs import read_file
@@ -20,9 +19,7 @@ def attach(seal: File, *, copies: Texts = (), whole: bool = False) -> tuple[str,
     from shipseal.workflows import registry
 
     data, name = read_file(os.fspath(seal), limit=LIMITS.seal_bytes), os.fspath(seal)
-    attached = outside_event_loop(
-        lambda: registry.attach(data, name, several(copies), whole=whole, settings=Settings.read())
-    )
+    attached = registry.attach(data, name, several(copies), whole=whole, settings=Settings.read())
     return tuple(each.image for each in attached)
 
 
@@ -49,18 +46,15 @@ def verify_images(
     wanted = images_to_verify(several(images), several(manifests), several(allow))
     if not wanted.images:
         raise InputError("no image was given", remedy="Give `images` or `manifests`.")
-    found, failure = outside_event_loop(
-        partial(
-            workflow.verify_images,
-            wanted.images,
-            settings=Settings.read(),
-            trust=os.fspath(trust),
-            release=release,
-            environment=environment,
-            replay=replay,
-            reviewer=reviewer,
-            offline=offline,
-        )
+    found, failure = workflow.verify_images(
+        wanted.images,
+        settings=Settings.read(),
+        trust=os.fspath(trust),
+        release=release,
+        environment=environment,
+        replay=replay,
+        reviewer=reviewer,
+        offline=offline,
     )
     if failure:
         raise failure

@@ -1,9 +1,8 @@
 """`recheck`, which returns only if every release would pass."""
 
 import os
-from functools import partial
 
-from shipseal.api.calls import File, Files, outside_event_loop, several, target_of
+from shipseal.api.calls import File, Files, several, target_of
 from shipseal.errors import RefusedError
 from shipseal.messages.rechecks import Rechecked
 from shipseal.model.verdict import EXIT_CODES
@@ -34,18 +33,15 @@ def recheck(
     """
     from shipseal.workflows import recheck as recheck_workflow
 
-    result = outside_event_loop(
-        partial(
-            recheck_workflow.recheck,
-            target_of("recheck", reviewer),
-            release,
-            advisories=several(advisories),
-            kev=None if kev is None else os.fspath(kev),
-            evidence=several(evidence),
-            service=service,
-            environment=environment,
-            dry_run=dry_run,
-        )
+    result = recheck_workflow.recheck(
+        target_of("recheck", reviewer),
+        release,
+        advisories=several(advisories),
+        kev=None if kev is None else os.fspath(kev),
+        evidence=several(evidence),
+        service=service,
+        environment=environment,
+        dry_run=dry_run,
     )
     if result.outcome == "pass":
         return result

@@ -9,7 +9,7 @@ from shipseal.errors import (
     ServiceError,
     ShipsealError,
     UnauthenticatedError,
-    leaves_of,
+    own_error,
 )
 from shipseal.limits import LIMITS
 from shipseal.messages.api import Problem
@@ -88,8 +88,3 @@ def explained(role: str, error: Exception) -> ShipsealError:
         return own
     logs.log_fault(role, error)
     return InternalError()
-
-
-def own_error(error: BaseException) -> ShipsealError | None:
-    """Find the ShipsealError in an error, which a task group may have wrapped."""
-    return next((leaf for leaf in leaves_of(error) if isinstance(leaf, ShipsealError)), None)

@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import aclosing
 from typing import TypeVar
 
-import anyio
 from msgspec import Struct
 
 from shipseal.client.registry import seals
 from shipseal.client.registry.repository import Repository
 from shipseal.client.registry.transport import Registries, deadline
-from shipseal.errors import InputError, ShipsealError, leaves_of
+from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.model.images import Image, pinned_image
 from shipseal.model.origin import ResolvedImage
@@ -20,6 +19,7 @@ from shipseal.seal.dsse import read_bundle
 from shipseal.seal.statement import image_subjects
 from shipseal.seal.verify import unverified_seal
 from shipseal.settings import Settings
+from shipseal.workflows.blocking import run_blocking
 
 T = TypeVar("T")
 
@@ -39,10 +39,7 @@ def with_registries(settings: Settings, job: Callable[[Registries], Awaitable[T]
         async with aclosing(Registries(settings)) as registries:
             return await job(registries)
 
-    try:
-        return anyio.run(main)
-    except ExceptionGroup as group:
-        raise next((e for e in leaves_of(group) if isinstance(e, ShipsealError)), group) from None
+    return run_blocking(main)
 
 
 def resolve(image: Image, settings: Settings) -> tuple[ResolvedImage, bytes]:

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-import anyio
 from msgspec.structs import replace
 
 from shipseal.client import credentials
 from shipseal.client.api import Api
 from shipseal.client.gate import GateClient
-from shipseal.client.problems import UnavailableError, own_error
+from shipseal.client.problems import UnavailableError
 from shipseal.errors import ServiceError, ShipsealError
 from shipseal.files.home import Home
 from shipseal.files.keys import read_trust_file
@@ -24,7 +23,7 @@ from shipseal.settings import Settings
 from shipseal.telemetry import logs
 from shipseal.trust.succession import follow
 from shipseal.trust.trustfile import EPHEMERAL_ORIGIN, Trust
-from shipseal.workflows.clients.remote import RemoteClient
+from shipseal.workflows.blocking import run_blocking
 
 if TYPE_CHECKING:
     from shipseal.client.connection import Connection
@@ -139,10 +138,7 @@ def run(
                 return await job(session)
 
     logs.start(target.settings)
-    try:
-        return anyio.run(main)
-    except ExceptionGroup as group:
-        raise own_error(group) or group from None
+    return run_blocking(main)
 
 
 @asynccontextmanager
@@ -174,6 +170,7 @@ async def open_session(
 
 def remote_session(target: Target, reviewer: "Connection", tools: "Connection | None") -> Session:
     """Make a session that speaks the protocols over these connections."""
+    from shipseal.workflows.clients.remote import RemoteClient
 
     async def trust() -> Trust:
         return await session.trust()

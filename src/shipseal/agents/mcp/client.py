@@ -11,8 +11,7 @@ from mcp.types import DiscoverResult, TextContent, TextResourceContents
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from shipseal.client.connection import Connection
-from shipseal.client.problems import own_error
-from shipseal.errors import ServiceError, UntrustedReaderError, leaves_of
+from shipseal.errors import ServiceError, UntrustedReaderError, leaves_of, own_error
 from shipseal.limits import LIMITS
 from shipseal.messages.tools import tool_schemas
 
