@@ -6,10 +6,10 @@ from functools import partial
 from shipseal.api.calls import File, Texts, several, target_of
 from shipseal.api.refusals import UnsealedError
 from shipseal.errors import InputError
-from shipseal.messages.deployments import Deployed, NewDeployment, Observation, Observed, Running
+from shipseal.messages.deployments import Deployed, Observed, Running
 from shipseal.model.deployments import DEFAULT_CLUSTER
 from shipseal.model.items import counted, some
-from shipseal.model.names import DEFAULT_ENVIRONMENT, parse_release, split_release
+from shipseal.model.names import DEFAULT_ENVIRONMENT
 
 
 def deployed(
@@ -28,17 +28,15 @@ def deployed(
     """
     from shipseal.workflows import deployments
 
-    service, version = split_release(release) if stopped else parse_release(release)
-    asked = NewDeployment(
-        service=service,
-        version=version or "",
+    return deployments.deployed(
+        target_of("deployed", reviewer),
+        release,
         environment=environment,
         cluster=cluster,
         alongside=alongside,
         stopped=stopped,
         reason=reason,
     )
-    return deployments.deployed(target_of("deployed", reviewer), asked)
 
 
 def observe(
@@ -59,16 +57,14 @@ def observe(
 
     if retire == (pods is not None):
         raise InputError("give either a pod list or retire=True")
-    target = target_of("observe", reviewer)
-    asked = Observation(
+    _, seen = deployments.observe(
+        target_of("observe", reviewer),
+        None if pods is None else os.fspath(pods),
         environment=environment,
         cluster=cluster,
-        images=() if pods is None else deployments.read_pod_list(target, os.fspath(pods)).images,
         ignore_images=several(ignore),
         ignore_namespaces=several(ignore_namespaces),
-        retire=retire,
     )
-    seen = deployments.observe(target, asked)
     if seen.unsealed:
         names = some([each.image for each in seen.unsealed], 5)
         found = counted(len(seen.unsealed), "image")

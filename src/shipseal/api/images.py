@@ -5,8 +5,7 @@ import os
 from shipseal.api.calls import File, Files, Texts, several
 from shipseal.api.results import Verified
 from shipseal.errors import InputError
-from shipseal.files.inputs import read_file
-from shipseal.limits import LIMITS
+from shipseal.files.inputs import read_seal_file
 from shipseal.model.names import DEFAULT_ENVIRONMENT
 from shipseal.settings import Settings
 
@@ -18,7 +17,7 @@ def attach(seal: File, *, copies: Texts = (), whole: bool = False) -> tuple[str,
     """
     from shipseal.workflows import registry
 
-    data, name = read_file(os.fspath(seal), limit=LIMITS.seal_bytes), os.fspath(seal)
+    data, name = read_seal_file(os.fspath(seal))
     attached = registry.attach(data, name, several(copies), whole=whole, settings=Settings.read())
     return tuple(each.image for each in attached)
 

@@ -5,32 +5,18 @@ import sys
 from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from shipseal.errors import InputError
 from shipseal.files.listing import Entry, check_readable, list_path, printable, unreadable
-from shipseal.limits import MIB
+from shipseal.limits import LIMITS, MIB
 
 
 def read_file(path: str | Path, *, limit: int) -> bytes:
     """Read a file or a pipe. Raises InputError if it cannot be read, or is over the limit."""
-    too_large = InputError(
-        f"it is larger than the limit of {limit:,} bytes", source=printable(str(path))
-    )
     try:
         with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > limit:
-                raise too_large
-            data = file.read(size + 1)
-            if len(data) <= size:
-                return data
-            whole = BytesIO()
-            while data:
-                whole.write(data)
-                if whole.tell() > limit:
-                    raise too_large
-                data = file.read(MIB)
-            return whole.getvalue()
+            return _read_within(file, limit, printable(str(path)), os.fstat(file.fileno()).st_size)
     except OSError as error:
         raise unreadable(path, error) from None
 
@@ -38,17 +24,30 @@ def read_file(path: str | Path, *, limit: int) -> bytes:
 def read_file_or_stdin(path: str | Path, *, limit: int) -> tuple[str, bytes]:
     """Read a file, or standard input if the path is `-`. Give its name and its bytes."""
     if str(path) == "-":
-        return "standard input", _read_standard_input(limit)
+        name = "standard input"
+        return name, _read_within(sys.stdin.buffer, limit, name) if sys.stdin else b""
     return printable(str(path)), read_file(path, limit=limit)
 
 
-def _read_standard_input(limit: int) -> bytes:
+def read_seal_file(path: str | Path) -> tuple[bytes, str]:
+    """Read a seal's file, without verifying it. Give its bytes, and its name for messages."""
+    return read_file(path, limit=LIMITS.seal_bytes), printable(str(path))
+
+
+def _read_within(file: BinaryIO, limit: int, name: str, size: int = 0) -> bytes:
+    """A file that has the `size` that it claims is read at once, and a pipe piece by piece."""
+    too_large = InputError(f"it is larger than the limit of {limit:,} bytes", source=name)
+    if size > limit:
+        raise too_large
+    data = file.read(size + 1)
+    if len(data) <= size:
+        return data
     whole = BytesIO()
-    while sys.stdin and (data := sys.stdin.buffer.read(MIB)):
-        if whole.write(data) and whole.tell() > limit:
-            raise InputError(
-                f"it is larger than the limit of {limit:,} bytes", source="standard input"
-            )
+    while data:
+        whole.write(data)
+        if whole.tell() > limit:
+            raise too_large
+        data = file.read(MIB)
     return whole.getvalue()
 
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from shipseal.errors import InputError
 from shipseal.export.openvex import openvex_of
 from shipseal.export.sboms import SbomFile, sbom_files
-from shipseal.files.inputs import read_file
+from shipseal.files.inputs import read_seal_file
 from shipseal.files.listing import printable
 from shipseal.files.output_kinds import OPENVEX, SBOM
 from shipseal.files.outputs import check_distinct, check_output, clear_output, write_output
-from shipseal.limits import LIMITS
 from shipseal.seal.contents import VerifiedSeal
 from shipseal.seal.verify import verify_seal
 from shipseal.trust.trustfile import Trust
@@ -26,7 +25,7 @@ class Written(NamedTuple):
 
 def verified_file(path: str | Path, trust: Trust) -> VerifiedSeal:
     """Verify a seal's file, whichever release it covers. Raises RefusedError."""
-    data, name = read_file(path, limit=LIMITS.seal_bytes), printable(str(path))
+    data, name = read_seal_file(path)
     return verify_seal(data, trust, service=None, version=None, environment=None, source=name)
 
 

@@ -9,13 +9,14 @@ from msgspec import Struct
 
 from shipseal.errors import InputError, RefusedError
 from shipseal.files.inputs import read_file
+from shipseal.files.keys import read_trust_file
 from shipseal.limits import LIMITS
 from shipseal.messages.api import LogCheck, LogCheckRequest, LogPage
 from shipseal.readers.document import Document
 from shipseal.seal.container import MAGIC, PROOF, Container
 from shipseal.tlog.checkpoint import Checkpoint, open_checkpoint, read_checkpoint
 from shipseal.tlog.history import verify_export, verify_history
-from shipseal.trust.trustfile import Trust, read_trust
+from shipseal.trust.trustfile import Trust
 from shipseal.workflows.session import Session, Target
 
 
@@ -63,14 +64,10 @@ def verify_file(target: Target, export: Path, earlier: Sequence[Path]) -> Checkp
 
 async def trust_to_replace(session: Session, path: Path | None) -> Trust:
     """Fetch the reviewer's trust file. Raises ServiceError if the one at `path` knows more."""
-    return await session.current_trust(_trust_in(path) if path else None, path)
-
-
-def _trust_in(path: Path) -> Trust | None:
+    known = None
     with suppress(InputError):
-        if path.is_file():
-            return read_trust(read_file(path, limit=LIMITS.trust_bytes), str(path))
-    return None
+        known = read_trust_file(path) if path and path.is_file() else None
+    return await session.current_trust(known, path)
 
 
 def _checkpoint_in(path: Path) -> str:

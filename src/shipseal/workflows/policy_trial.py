@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from shipseal.client import api
 from shipseal.errors import NotFoundError
-from shipseal.files.inputs import read_file
+from shipseal.files.inputs import read_seal_file
 from shipseal.files.listing import printable
-from shipseal.limits import LIMITS
 from shipseal.messages.api import Release, StoredPolicy
 from shipseal.policy.layers import Layer, extends_of, flatten
 from shipseal.policy.parse import parse_policy
@@ -25,7 +24,7 @@ def try_on_seals(draft: Path, seals: Sequence[Path], environment: str | None) ->
     """Judge these seals by a policy file or folder, with no gate. No signature is checked."""
     trials = []
     for file in seals:
-        seal = unverified_seal(read_file(file, limit=LIMITS.seal_bytes), printable(str(file)))
+        seal = unverified_seal(*read_seal_file(file))
         content = effective_policy(draft, environment or seal.environment, seal.service)
         trials.append(_tried(seal, content))
     return trials

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shipseal.errors import InputError
-from shipseal.files.inputs import read_file
-from shipseal.files.listing import printable
-from shipseal.limits import LIMITS
+from shipseal.files.inputs import read_seal_file
 from shipseal.messages.api import PreviousSeal, Release, StoredPolicy
 from shipseal.messages.skills import ReviewRequest
 from shipseal.policy.parse import parse_policy
@@ -16,11 +14,9 @@ from shipseal.workflows.session import Session
 
 def read_previous(seal: str | Path, service: str, trust: Trust | None) -> PreviousSeal:
     """Read an earlier seal, which the gate will verify when it adopts it."""
+    data, name = read_seal_file(seal)
     return PreviousSeal(
-        name=printable(str(seal)),
-        seal=read_file(seal, limit=LIMITS.seal_bytes),
-        service=service,
-        trust=trust.to_json() if trust else b"",
+        name=name, seal=data, service=service, trust=trust.to_json() if trust else b""
     )
 
 

@@ -6,9 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from shipseal.errors import NotFoundError, RefusedError
-from shipseal.files.inputs import read_file
-from shipseal.files.listing import printable
-from shipseal.limits import LIMITS
+from shipseal.files.inputs import read_seal_file
 from shipseal.seal.contents import VerifiedSeal
 from shipseal.seal.verify import verify_seal
 from shipseal.trust.trustfile import Trust
@@ -63,7 +61,8 @@ class SealFile:
 
     def find(self, wanted: Wanted) -> Sequence[FoundSeal]:
         """Read the file, whatever it covers."""
-        return [FoundSeal(printable(str(self.path)), read_file(self.path, limit=LIMITS.seal_bytes))]
+        data, name = read_seal_file(self.path)
+        return [FoundSeal(name, data)]
 
 
 def first_verified(

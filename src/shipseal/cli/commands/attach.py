@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from shipseal.cli import options, output
-from shipseal.files.inputs import read_file
-from shipseal.files.listing import printable
-from shipseal.limits import LIMITS
+from shipseal.files.inputs import read_seal_file
 
 if TYPE_CHECKING:
     from shipseal.workflows.registry import Attached
@@ -43,8 +41,9 @@ def attach(seal: Path, copies: tuple[str, ...], whole: bool) -> None:
     """
     from shipseal.workflows import registry
 
-    data, name = read_file(seal, limit=LIMITS.seal_bytes), printable(str(seal))
-    attached = registry.attach(data, name, copies, whole=whole, settings=options.settings())
+    attached = registry.attach(
+        *read_seal_file(seal), copies, whole=whole, settings=options.settings()
+    )
     output.result({"attached": attached, "whole": whole})
     say_attached(attached)
 

@@ -1,7 +1,7 @@
 """`shipseal deployed`, `observe` and `running`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,7 @@ from shipseal.cli.connect import call, target_options
 from shipseal.errors import Exit
 from shipseal.model.deployments import CAUSES, DEFAULT_CLUSTER, Deployment
 from shipseal.model.items import counted
-from shipseal.model.names import parse_release, split_release
+from shipseal.model.names import split_release
 
 if TYPE_CHECKING:
     from shipseal.messages.deployments import RunningRelease, UnsealedImage
@@ -42,35 +42,17 @@ _cluster_option = click.option(
 @target_options
 @options.json_option
 def deployed(
-    target: "Target",
-    release: str,
-    environment: str,
-    cluster: str,
-    alongside: bool,
-    stopped: bool,
-    reason: str,
-    not_secret: bool,
+    target: "Target", release: str, environment: str, stopped: bool, **fields: Any
 ) -> None:
     """Record that a sealed release now runs, in place of its service's other versions.
 
     Going back to an earlier release is recorded as a rollback, and needs no new review. A release
     with no standing seal in the environment is refused, and the attempt is logged.
     """
-    from shipseal.messages.deployments import NewDeployment
     from shipseal.workflows import deployments
 
-    service, version = split_release(release) if stopped else parse_release(release)
-    asked = NewDeployment(
-        service=service,
-        version=version or "",
-        environment=environment,
-        cluster=cluster,
-        alongside=alongside,
-        stopped=stopped,
-        reason=reason,
-        not_secret=not_secret,
-    )
-    done = deployments.deployed(target, asked)
+    done = deployments.deployed(target, release, environment=environment, stopped=stopped, **fields)
+    service, version = split_release(release)
     output.result(done)
     _say_changes(done.changes)
     if not done.changes:
@@ -113,30 +95,21 @@ def observe(
     file: str | None,
     environment: str,
     cluster: str,
-    ignore_images: tuple[str, ...],
-    ignore_namespaces: tuple[str, ...],
     retire: bool,
+    **patterns: Any,
 ) -> Exit:
     """Take a cluster's pod list as what runs there, and report each image with no standing seal.
 
     FILE is the output of `kubectl get pods -o json`, or - for standard input. Only the names and
     digests of images, and their namespaces, are sent to the gate.
     """
-    from shipseal.messages.deployments import Observation
     from shipseal.workflows import deployments
 
     if retire == (file is not None):
         raise click.UsageError("give either FILE or --retire")
-    pods = None if file is None else deployments.read_pod_list(target, file)
-    asked = Observation(
-        environment=environment,
-        cluster=cluster,
-        images=pods.images if pods else (),
-        ignore_images=ignore_images,
-        ignore_namespaces=ignore_namespaces,
-        retire=retire,
+    pods, seen = deployments.observe(
+        target, file, environment=environment, cluster=cluster, **patterns
     )
-    seen = deployments.observe(target, asked)
     output.result(seen)
     if pods is None:
         _say_changes(seen.changes)
