@@ -31,13 +31,8 @@ _tools = click.option(
     show_envvar=True,
     help="Running tools. Without them, they run in this process.",
 )
-_trust = click.option(
-    "--trust",
-    type=options.PATH,
-    metavar="FILE",
-    envvar="SHIPSEAL_TRUST",
-    show_envvar=True,
-    help="The reviewer's trust file. Without one, this home's own keys are trusted.",
+_trust = options.trust_option(
+    "The reviewer's trust file. Without one, this home's own keys are trusted.", required=False
 )
 
 

@@ -20,7 +20,7 @@ from shipseal.errors import Exit
 from shipseal.settings import Settings
 
 #: A command's module is imported only to run it or to list it. `--help` lists them all, so each
-#: imports what is heavy inside its functions. A command ends with `click.Context.exit(code)`, or
+#: imports what is heavy inside its functions. A command that can fail without an error
 #: returns its `Exit`.
 COMMANDS = {
     "approve": "shipseal.cli.commands.decide:approve",

@@ -49,6 +49,24 @@ def name_if_given(_context: click.Context, option: click.Parameter, name: str | 
     return "" if name is None else check_name(str(option.name), name)
 
 
+def name_option(*names: str, about: str) -> Callable[[F], F]:
+    """Make an option for a service's or an environment's name, which may be absent, not empty."""
+    return click.option(*names, metavar="NAME", callback=name_if_given, help=about)
+
+
+def trust_option(about: str, *, required: bool = True) -> Callable[[F], F]:
+    """Make the --trust option, whose default is SHIPSEAL_TRUST."""
+    return click.option(
+        "--trust",
+        type=PATH,
+        required=required,
+        metavar="FILE",
+        envvar="SHIPSEAL_TRUST",
+        show_envvar=True,
+        help=about,
+    )
+
+
 json_option = click.option(
     "--json",
     is_flag=True,

@@ -17,7 +17,7 @@ from shipseal.seal.container import MAGIC, PROOF, Container
 from shipseal.tlog.checkpoint import Checkpoint, open_checkpoint, read_checkpoint
 from shipseal.tlog.history import verify_export, verify_history
 from shipseal.trust.trustfile import Trust
-from shipseal.workflows.session import Session, Target
+from shipseal.workflows.session import Session, Target, run
 
 
 class _Holder(Struct):
@@ -62,12 +62,12 @@ def verify_file(target: Target, export: Path, earlier: Sequence[Path]) -> Checkp
     return verify_export(lines, trust, [_checkpoint_in(path) for path in earlier])
 
 
-async def trust_to_replace(session: Session, path: Path | None) -> Trust:
+def trust_to_replace(target: Target, path: Path | None) -> Trust:
     """Fetch the reviewer's trust file. Raises ServiceError if the one at `path` knows more."""
     known = None
     with suppress(InputError):
         known = read_trust_file(path) if path and path.is_file() else None
-    return await session.current_trust(known, path)
+    return run(target, lambda session: session.current_trust(known, path))
 
 
 def _checkpoint_in(path: Path) -> str:

@@ -43,16 +43,8 @@ def _unless_verifying(export: Callable[..., None]) -> Callable[..., None]:
 @click.option("--since", metavar="DATE", help="The period's first day, in UTC.  [required]")
 @click.option("--until", metavar="DATE", help="Its last day, which counts too.  [required]")
 @click.option("--out", type=options.PATH, metavar="FOLDER", help="A new folder.  [required]")
-@click.option(
-    "--service", metavar="NAME", callback=options.name_if_given, help="Only this service."
-)
-@click.option(
-    "--env",
-    "environment",
-    metavar="NAME",
-    callback=options.name_if_given,
-    help="Only this environment.  [default: all]",
-)
+@options.name_option("--service", about="Only this service.")
+@options.name_option("--env", "environment", about="Only this environment.  [default: all]")
 @click.option(
     "--whole-log",
     is_flag=True,
@@ -83,15 +75,7 @@ def audit(
 
 @audit.command(epilog=options.example("shipseal audit verify audit-q2 --trust trust.json"))
 @click.argument("folder", type=options.PATH)
-@click.option(
-    "--trust",
-    type=options.PATH,
-    required=True,
-    metavar="FILE",
-    envvar="SHIPSEAL_TRUST",
-    show_envvar=True,
-    help="The gate's trust file, and not the copy in the folder.",
-)
+@options.trust_option("The gate's trust file, and not the copy in the folder.")
 @options.json_option
 def verify(folder: Path, trust: Path) -> None:
     """Check offline that an audit agrees with its seals and its log, and leaves nothing out."""

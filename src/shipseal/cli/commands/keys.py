@@ -191,7 +191,7 @@ def export(pem: bool, key_id: str, out: Path | None, target: "Target") -> None:
 
     if key_id and not pem:
         raise click.UsageError("--key needs --pem.")
-    found = call(target, lambda session: trust_to_replace(session, out))
+    found = trust_to_replace(target, out)
     found = replace(found, exported_at=timestamp(datetime.datetime.now(datetime.UTC)))
     text = _sealing_keys(found, key_id) if pem else found.to_json().decode()
     if out:

@@ -18,12 +18,7 @@ from shipseal.messages.policies import PolicyBatch, PolicyChanges, PolicySet
 if TYPE_CHECKING:
     from shipseal.workflows.session import Session, Target
 
-_service = click.option(
-    "--service",
-    callback=options.name_if_given,
-    metavar="NAME",
-    help="This service's own, not the environment's.",
-)
+_service = options.name_option("--service", about="This service's own, not the environment's.")
 
 
 @click.group(epilog=options.example("shipseal policy set policy.toml --env staging"))
@@ -210,7 +205,7 @@ def try_draft(
     environment: str,
     service: str,
     target: "Target",
-) -> None:
+) -> Exit:
     """Judge each service's latest sealed release, or these seals, by a draft.
 
     It changes nothing. The exit code is 1 if any would not pass.
@@ -232,8 +227,7 @@ def try_draft(
         "date: a seal cannot show later advisories, reports that were not given, or who "
         "would approve."
     )
-    if failing:
-        click.get_current_context().exit(Exit.REFUSED)
+    return Exit.REFUSED if failing else Exit.OK
 
 
 @policy.command(epilog=options.example("shipseal policy show --env staging"))

@@ -46,15 +46,11 @@ _MOST = 20
     multiple=True,
     help="A scanner's new report on that release, or a folder of them. Repeatable.",
 )
-@click.option(
-    "--service", metavar="NAME", callback=options.name_if_given, help="Only this service's."
-)
-@click.option(
+@options.name_option("--service", about="Only this service's.")
+@options.name_option(
     "--env",
     "environment",
-    metavar="NAME",
-    callback=options.name_if_given,
-    help="Only this environment's.  [default: all; for one release, production]",
+    about="Only this environment's.  [default: all; for one release, production]",
 )
 @click.option("--dry-run", is_flag=True, help="As an admin, record nothing and notify nobody.")
 @target_options

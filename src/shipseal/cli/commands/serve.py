@@ -102,15 +102,7 @@ def reviewer(tools_url: str, open_calls: bool, signed_only: bool, **listening: A
 )
 @_listening(ADMISSION_PORT)
 @options.env_option
-@click.option(
-    "--trust",
-    type=options.PATH,
-    required=True,
-    envvar="SHIPSEAL_TRUST",
-    show_envvar=True,
-    metavar="FILE",
-    help="The reviewer's trust file. It is read again when it changes.",
-)
+@options.trust_option("The reviewer's trust file. It is read again when it changes.")
 @click.option(
     "--reviewer",
     "reviewer_url",

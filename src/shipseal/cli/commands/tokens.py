@@ -1,6 +1,7 @@
 """`shipseal token` and `shipseal grant`."""
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +14,11 @@ from shipseal.messages.addresses import local_reviewer, normal_url
 
 if TYPE_CHECKING:
     from shipseal.client.credentials import KeyCredential
+
+
+def _seconds(default: int, *, most: int) -> Callable[[options.F], options.F]:
+    kind, about = click.IntRange(1, most), "How long it lasts."
+    return click.option("--seconds", type=kind, default=default, show_default=True, help=about)
 
 
 @click.command(
@@ -32,13 +38,7 @@ if TYPE_CHECKING:
     metavar="URL",
     help="The one service that will accept it.",
 )
-@click.option(
-    "--seconds",
-    type=click.IntRange(1, LIMITS.longest_token_seconds),
-    default=LIMITS.token_seconds,
-    show_default=True,
-    help="How long it lasts.",
-)
+@_seconds(LIMITS.token_seconds, most=LIMITS.longest_token_seconds)
 @options.json_option
 def token(audience: str, seconds: int) -> None:
     """Print a bearer token for another client, signed by SHIPSEAL_KEY or the home's owner."""
@@ -52,13 +52,7 @@ def token(audience: str, seconds: int) -> None:
 
 @click.command(epilog=options.example("export SHIPSEAL_GRANT=$(shipseal grant coding-agent)"))
 @click.argument("delegate")
-@click.option(
-    "--seconds",
-    type=click.IntRange(1, LIMITS.longest_grant_seconds),
-    default=3_600,
-    show_default=True,
-    help="How long it lasts.",
-)
+@_seconds(3_600, most=LIMITS.longest_grant_seconds)
 @options.json_option
 def grant(delegate: str, seconds: int) -> None:
     """Let the identity DELEGATE act for you, with the rights that you both have.

@@ -31,15 +31,7 @@ _NO_DIFFERENCES: dict[str, object] = {"changed": (), "missing": (), "extra": ()}
 @click.argument("seal", type=options.PATH, required=False)
 # Not `PATH`, which takes the empty text of an unset variable for the current folder.
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
-@click.option(
-    "--trust",
-    type=options.PATH,
-    required=True,
-    envvar="SHIPSEAL_TRUST",
-    show_envvar=True,
-    metavar="FILE",
-    help="The reviewer's trust file, from `shipseal trust export`.",
-)
+@options.trust_option("The reviewer's trust file, from `shipseal trust export`.")
 @click.option(
     "--release",
     metavar="SERVICE[@VERSION]",

@@ -1,6 +1,6 @@
 """`shipseal webhook`."""
 
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
@@ -23,21 +23,14 @@ def webhook() -> None:
 @click.option("--env", "environments", multiple=True, metavar="NAME", help="Only this one's.")
 @click.option(
     "--format",
-    "body_format",
     type=click.Choice(get_args(WebhookFormat)),
     help="Of the body. By default mattermost for the address of such a hook, else standard.",
 )
 @target_options
 @options.json_option
-def add(
-    url: str,
-    services: tuple[str, ...],
-    environments: tuple[str, ...],
-    body_format: WebhookFormat | None,
-    target: "Target",
-) -> None:
+def add(target: "Target", **fields: Any) -> None:
     """Add a webhook, and print the secret that its requests are signed with."""
-    new = NewWebhook(url, services, environments, body_format)
+    new = NewWebhook(**fields)
     added = call(target, lambda session: session.api.post("webhooks", new, Webhook))
     output.result(added)
     output.say(
