@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 
 import click
@@ -20,6 +20,8 @@ json_printed = ContextVar("json_printed", default=False)
 arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 
 PROGRESS_DELAY_SECONDS = 0.5
+#: Gets how much is done and how much there is, from one thread at a time.
+Progress = Callable[[int, int], None]
 
 
 def wants_color(*, err: bool = False) -> bool:
@@ -79,66 +81,50 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 @contextmanager
-def hashing_progress() -> Iterator[Callable[[int, int], None]]:
+def hashing_progress() -> Iterator[Progress]:
     """Give a `(bytes done, bytes in all)` callback, which on a terminal draws a bar."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-
-    import threading
-
-    lock = threading.Lock()
     show_from = time.monotonic() + PROGRESS_DELAY_SECONDS
-    bar: Callable[[int, int], None] | None = None
+    bar: Progress | None = None
 
     def update(done: int, total: int) -> None:
         nonlocal bar
-        with lock:
-            if bar is None and done < total and time.monotonic() >= show_from:
-                bar = stack.enter_context(_bar())
-            if bar is not None:
-                bar(done, total)
+        if bar is None and done < total and time.monotonic() >= show_from:
+            bar = stack.enter_context(_bar("Hashing", of_bytes=True))
+        if bar is not None:
+            bar(done, total)
 
     with ExitStack() as stack:
         yield update
 
 
-@contextmanager
-def step_progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
+def step_progress(label: str) -> AbstractContextManager[Progress | None]:
     """On a terminal, draw a bar that pulses until its `(done, all)` callback is first called."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-
-    from rich import progress
-    from rich.console import Console
-
-    columns = progress.TextColumn(label), progress.BarColumn(), progress.TimeElapsedColumn()
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task = display.add_task("", total=None)
-        yield lambda done, total: display.update(task, completed=done, total=total)
+    return _bar(label, of_bytes=False) if sys.stderr.isatty() else nullcontext()
 
 
 @contextmanager
-def _bar() -> Iterator[Callable[[int, int], None]]:
+def _bar(label: str, *, of_bytes: bool) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
+    figures = (
+        (progress.DownloadColumn(binary_units=True), progress.TimeRemainingColumn())
+        if of_bytes
+        else (progress.TimeElapsedColumn(),)
+    )
+    columns, console = (progress.TextColumn(label), progress.BarColumn()), Console(stderr=True)
     with progress.Progress(
-        progress.TextColumn("Hashing"),
-        progress.BarColumn(),
-        progress.DownloadColumn(binary_units=True),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
+        *columns, *figures, console=console, transient=True, redirect_stdout=False
     ) as display:
         task = display.add_task("", total=None)
 
         def update(done: int, total: int) -> None:
             display.update(task, completed=done, total=total)
             # What follows the hashing may take long, and must not run under a full bar.
-            if done >= total:
+            if of_bytes and done >= total:
                 display.stop()
 
         yield update

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 
@@ -141,10 +141,8 @@ class Channel(httpx2.AsyncBaseTransport):
         await self._authorise(request)
         try:
             response = await self.connection.http.send(request, stream=True)
-            try:
+            async with aclosing(response):
                 body = await self._read(response)
-            finally:
-                await response.aclose()
         except httpx2.TransportError as error:
             raise self._unreachable(error) from None
         self.connection.cost.calls += 1

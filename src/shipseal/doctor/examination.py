@@ -66,7 +66,7 @@ def _shared(target: Target, url: str) -> Iterator[Diagnosis]:
             yield problem("log", error)
 
     async def compare(session: Session) -> Diagnosis:
-        known = (target.reviewer and target.trust_file()) or await session.trust()
+        known = target.trust_file() or await session.trust()
         current = await session.api.get("trust", Trust, known=known.checkpoint)
         return trusting.compare(known, current)
 

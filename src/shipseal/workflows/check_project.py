@@ -135,7 +135,7 @@ def _check_one(
     name = release.partition("@")[0]
     # Flags that name an inventory describe the whole build.
     listed = None if options.inventories else ListedService.find(project, name)
-    if listed and listed.omit_dev:
+    if listed and listed.table.omit_dev:
         options = replace(options, omit_dev=True)
     policy, origin = _policy(project, name, options, held[0] if held else None)
     if held and options.previous is None:
@@ -177,7 +177,7 @@ def _judge(
     options = replace(
         options,
         artifacts=options.artifacts or listed.paths("artifact"),
-        exclude=options.exclude or listed.exclude,
+        exclude=options.exclude or listed.table.exclude,
     )
     return judge_files(policy, baseline, release, options)
 

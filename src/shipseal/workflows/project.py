@@ -1,7 +1,6 @@
 """What a project file adds to a command: the gate to use, and a service's files and policy."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from shipseal.errors import InputError
 from shipseal.files.inputs import read_file
-from shipseal.files.project import Project, find_project
+from shipseal.files.project import Project, ServiceTable, find_project
 from shipseal.files.project_paths import ProjectPaths
 from shipseal.limits import LIMITS
 from shipseal.policy.layers import ENVIRONMENT, Layer, extends_of
@@ -96,19 +95,13 @@ class ListedService:
         return cls(project, name) if project and name in project.table.services else None
 
     @property
-    def omit_dev(self) -> bool:
-        """Tell whether its development dependencies are left out."""
-        return self.project.table.services[self.name].omit_dev
-
-    @property
-    def exclude(self) -> Sequence[str]:
-        """Give the patterns of the files that are left out of its artifacts."""
-        return self.project.table.services[self.name].exclude
+    def table(self) -> ServiceTable:
+        """Give its keys in the project file."""
+        return self.project.table.services[self.name]
 
     def paths(self, key: str) -> tuple[Path, ...]:
         """Find its `inventory`, `evidence` or `artifact`. Raises InputError if one is missing."""
-        patterns = getattr(self.project.table.services[self.name], key)
-        return ProjectPaths(self.project, self.name).every(key, patterns)
+        return ProjectPaths(self.project, self.name).every(key, getattr(self.table, key))
 
     def files(self, given: "Files") -> "Files":
         """Complete a build with the service's files. A flag replaces the key of its name.
@@ -122,8 +115,8 @@ class ListedService:
             inventories=self.inventories(),
             evidence=given.evidence or self.paths("evidence"),
             artifacts=given.artifacts or self.paths("artifact"),
-            exclude=given.exclude or self.exclude,
-            omit_dev=given.omit_dev or self.omit_dev,
+            exclude=given.exclude or self.table.exclude,
+            omit_dev=given.omit_dev or self.table.omit_dev,
         )
 
     def inventories(self) -> tuple[Path, ...]:
@@ -140,7 +133,7 @@ class ListedService:
 
     def previous(self, environment: str, *, first_release: bool) -> Path | None:
         """Find its `previous`. Raises InputError if it is missing, unless for a first release."""
-        pattern = self.project.table.services[self.name].previous.replace("{env}", environment)
+        pattern = self.table.previous.replace("{env}", environment)
         paths = ProjectPaths(self.project, self.name)
         if not pattern or (first_release and not paths.matches("previous", pattern)):
             return None

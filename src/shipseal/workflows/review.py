@@ -162,7 +162,7 @@ async def _listed_previous(
     session: Session, listed: ListedService | None, request: ReviewRequest, trust: Trust | None
 ) -> list[PreviousSeal]:
     """Read the project file's `previous`, unless the gate keeps a baseline of its own."""
-    if listed is None or not listed.project.table.services[listed.name].previous:
+    if listed is None or not listed.table.previous:
         return []
     scope = {"service": request.service, "environment": request.environment}
     if (await session.api.get("baseline", NextBaseline, **scope)).baseline:
