@@ -119,7 +119,6 @@ def cli() -> None:
 
 def run(args: Sequence[str]) -> int:
     """Run one command line, and give its exit code. Nothing is raised."""
-    output.json_wanted.set(False)
     output.json_printed.set(False)
     output.arguments.set(args)
     settings = Settings.read()

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import click
 
-from shipseal.cli import output
 from shipseal.model.names import DEFAULT_ENVIRONMENT, check_name
 from shipseal.settings import Settings
 
@@ -71,7 +70,7 @@ json_option = click.option(
     "--json",
     is_flag=True,
     expose_value=False,
-    callback=lambda _context, _option, given: output.json_wanted.set(given),
+    callback=lambda context, _option, given: context.meta.update(json=given),
     help="Print one JSON document, and nothing else, on stdout.",
 )
 env_option = click.option(

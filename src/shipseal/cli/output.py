@@ -11,8 +11,6 @@ import click
 
 from shipseal.render.text import json_text, neutralise, plain
 
-#: Whether the command was given --json. Its stdout then takes one document, and no text.
-json_wanted = ContextVar("json_wanted", default=False)
 #: Whether this run has printed its one JSON document, so that a later error adds no second.
 json_printed = ContextVar("json_printed", default=False)
 
@@ -22,6 +20,12 @@ arguments: ContextVar[Sequence[str]] = ContextVar("arguments", default=())
 PROGRESS_DELAY_SECONDS = 0.5
 #: Gets how much is done and how much there is, from one thread at a time.
 Progress = Callable[[int, int], None]
+
+
+def wants_json() -> bool:
+    """Tell whether the command was given --json. Its stdout then takes one document, no text."""
+    context = click.get_current_context(silent=True)
+    return bool(context and context.meta.get("json"))
 
 
 def wants_color(*, err: bool = False) -> bool:
@@ -43,19 +47,19 @@ def print_json(value: object) -> None:
 
 def result(value: object) -> None:
     """Give the command's result to a program: with --json it is printed, and else it is not."""
-    if json_wanted.get():
+    if wants_json():
         print_json(value)
 
 
 def say(text: str = "", *, fg: str | None = None, err: bool = False) -> None:
     """Print a line, with any control characters made harmless. With --json, only on stderr."""
-    if err or not json_wanted.get():
+    if err or not wants_json():
         click.echo(click.style(neutralise(text), fg=fg), err=err, color=wants_color(err=err))
 
 
 def print_file(text: str) -> None:
     """Print a file's content: exactly for a pipe, and made harmless for a terminal."""
-    if not json_wanted.get():
+    if not wants_json():
         click.echo(neutralise(text) if sys.stdout.isatty() else text.encode(), nl=False)
 
 
@@ -73,7 +77,7 @@ def discreet(text: str) -> str:
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print rows in aligned columns."""
-    if json_wanted.get():
+    if wants_json():
         return
     lines = [[plain(str(cell)) for cell in row] for row in (headers, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

@@ -44,7 +44,7 @@ def show_sheet(sheet: Sheet | Summary, *, reports: Sequence[Path] = (), **more: 
     """Write every report or none, then print the verdict. `more` is added to its JSON."""
     if reports:
         _write_reports(sheet, reports)
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json(as_document(sheet) | more)
     else:
         color = output.wants_color()

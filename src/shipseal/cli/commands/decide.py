@@ -55,7 +55,7 @@ def approve(names: tuple[str, ...], **given: Any) -> Exit:
             left[output.discreet(name)] = output.discreet(error.message)
             output.warn(f"{name}: {error.message}. {error.remedy}".strip())
         else:
-            output.say(f"{name}: {approved[-1].message}", err=output.json_wanted.get())
+            output.say(f"{name}: {approved[-1].message}", err=output.wants_json())
     output.result({"reviews": list(map(_document, approved)), "not_approved": left})
     return code
 

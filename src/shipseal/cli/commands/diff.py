@@ -41,7 +41,7 @@ def diff(old: Path, new: Path, environment: str, omit_dev: bool, reviewer: str |
     sides = [_read(side, environment, omit_dev, reviewer) for side in (old, new)]
     found = changes.diff(*(components for components, _ in sides))
     warnings = list(dict.fromkeys(warning for _, warning in sides if warning))
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json(msgspec.to_builtins(found) | ({"warnings": warnings} if warnings else {}))
     else:
         # With the differences, so that a saved comparison does not lose them.

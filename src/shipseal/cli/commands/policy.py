@@ -239,7 +239,7 @@ def try_draft(
 def show(target: "Target", **query: str) -> None:
     """Print the policy that is in force. A service's is flattened, with only its waivers."""
     stored = call(target, lambda session: session.api.get("policy", StoredPolicy, **query))
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json(_document(stored))
         return
     scope = scope_name(stored.service, stored.environment)

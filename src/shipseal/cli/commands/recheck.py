@@ -68,7 +68,7 @@ def recheck(target: "Target", release: str | None, **given: Any) -> Exit:
         # Reading the files fills half of the bar. The gate does the rest, in one request.
         progress = (lambda done, total: show(done, 2 * total)) if show else None
         result = run_recheck(target, release, progress=progress, **given)
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json(result)
     else:
         _print(result)

@@ -279,7 +279,7 @@ def review(
         if seal:
             output.say(f"The seal is in {out}.")
             say_attached(saved.get("attached", ()))
-        if found.state == "needs_approval" and not (output.json_wanted.get() or wait):
+        if found.state == "needs_approval" and not (output.wants_json() or wait):
             _say_how_to_approve(found, page)
         github.publish(sheet, seal=out if seal else None, approval_url=page)
     except BrokenPipeError:

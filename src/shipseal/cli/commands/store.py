@@ -103,7 +103,7 @@ def recover(
     if successor and successor not in done.keys:
         target.home.discard_key(successor)
         output.warn("the sealing key stays as it was. `shipseal key rotate --signer` changes it.")
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json(done)
     elif done == Recovery():
         output.say("Neither the home nor a given file knows more than the store.")

@@ -36,7 +36,7 @@ def ui(review: str, target: "Target", environment: str, port: int | None) -> Non
     name = me.identity.name
 
     def announce(url: str) -> None:
-        if output.json_wanted.get():
+        if output.wants_json():
             output.print_json({"link": me.link(url), "identity": name})
             return
         minutes = LIMITS.token_seconds // 60

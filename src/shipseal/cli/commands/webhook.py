@@ -46,7 +46,7 @@ def add(target: "Target", **fields: Any) -> None:
 def listing(target: "Target") -> None:
     """List the webhooks, with the number of notices that each has yet to take."""
     found = call(target, lambda session: session.api.get("webhooks", list[Webhook]))
-    if output.json_wanted.get():
+    if output.wants_json():
         output.print_json({"webhooks": found})
     else:
         output.table(
