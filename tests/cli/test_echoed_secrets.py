@@ -16,6 +16,7 @@ TYPED = {
     "password": ("postgresql://gate:Tr0ub4dor@db.example.org/shipseal", "Tr0ub4dor"),
     "token": ("ghp_" + "a1B2" * 9, "a1B2a1B2"),
     "vault token": ("hvs." + "c3D4" * 8, "c3D4c3D4"),
+    "webhook": ("chat.example.org/hooks/4f1c9a7be2d0", "4f1c9a"),
     "key": (KEY, KEY.splitlines()[2][:12]),
 }
 UNPARSED = [
@@ -35,6 +36,7 @@ MISREAD = [
     "diff -- {} {}",
     "check --env={}",
     "review -- {}",
+    "tls -- {} a_b",
     "list --reviewer={}",
     "store recover -- {}",
     "verify --release=shop --trust={} -- {}",
@@ -52,7 +54,7 @@ def said(line, argument, folder):
 @pytest.mark.parametrize(("argument", "secret"), TYPED.values(), ids=TYPED)
 def test_no_error_repeats_a_secret(argument, secret, tmp_path):
     for line in UNPARSED + MISREAD:
-        assert secret not in said(line, argument, tmp_path), line
+        assert secret.lower() not in said(line, argument, tmp_path).lower(), line
 
 
 @pytest.mark.parametrize("secret", [PIN, "correct Horse", "https://chat.example.org/hooks/4f1c9a"])

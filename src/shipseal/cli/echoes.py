@@ -9,8 +9,13 @@ from collections.abc import Sequence
 
 from shipseal.redaction import REDACTED, redact
 
-#: A signer's PIN and Vault's tokens, which reports do not hold and so `redact` does not know.
-_SIGNER_SECRET = re.compile(r"(?i)((?<![a-z])pin(?:-value)?=)[^&;]+|\b(hv[sbr]\.)[\w-]{20,}")
+#: A signer's PIN, Vault's tokens and a webhook's path, which `redact` does not know. In each, the
+#: group is kept.
+_SECRETS = (
+    r"(?i)((?<![a-z])pin(?:-value)?=)[^&;]+",
+    r"\b(hv[sbr]\.)[\w-]{20,}",
+    r"(\w\.\w+(?::[0-9]+)?/(?:api/)?(?:web)?hook\w*/)\S+",
+)
 #: The letter after a backslash is an escape, as in a quoted line break.
 _WORD = re.compile(r"(?<!\\)[^\W_]+")
 #: A mistyped command, option or choice, or a small number.
@@ -21,21 +26,24 @@ _SHORTEST_PIECE = 4
 def without_secrets(text: str, args: Sequence[str]) -> str:
     """Redact from a message each PIN, password, token and key that the arguments hold.
 
-    It goes word by word, since a message may quote an argument in part, or as a tidied path.
+    It goes word by word, since a message may quote an argument in part, in lower case, or as a
+    tidied path.
     """
     secret = Counter[str]()
     for arg in args:
-        cleaned = _SIGNER_SECRET.sub(rf"\1\2{REDACTED}", arg)
+        cleaned = arg
+        for pattern in _SECRETS:
+            cleaned = re.sub(pattern, rf"\1{REDACTED}", cleaned)
         # There, `token=` is a label, which the signer's own errors need to name.
         if "pkcs11:" not in arg.lower():
             cleaned = redact(cleaned)
-        secret += Counter(_WORD.findall(arg)) - Counter(_WORD.findall(cleaned))
+        secret += Counter(_WORD.findall(arg.lower())) - Counter(_WORD.findall(cleaned.lower()))
     joined = " ".join(secret)
 
     def shown(found: re.Match[str]) -> str:
-        word = found[0]
+        word = found[0].lower()
         is_piece = len(word) >= _SHORTEST_PIECE and word in joined
-        return REDACTED if word in secret or is_piece else word
+        return REDACTED if word in secret or is_piece else found[0]
 
     return _WORD.sub(shown, text)
 
