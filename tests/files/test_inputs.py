@@ -4,13 +4,14 @@ import pytest
 
 from shipseal.errors import InputError
 from shipseal.files.inputs import files_below, read_file
+from tests.support.codes import raises_code
 from tests.support.trees import write_tree
 
 
 def test_a_file_is_read_up_to_the_limit_and_refused_past_it(tmp_path):
     path = write_tree(tmp_path, {"a": b"12345"}) / "a"
     assert read_file(path, limit=5) == b"12345"
-    with pytest.raises(InputError, match="a: it is larger than the limit of 4 bytes"):
+    with raises_code("too_large", InputError, match=r"/a: .* 4 bytes"):
         read_file(path, limit=4)
 
 
@@ -20,7 +21,7 @@ def test_a_pipe_is_read_and_an_endless_stream_is_refused():
     os.close(writer)
     assert read_file(f"/dev/fd/{reader}", limit=5) == b"12345"
     os.close(reader)
-    with pytest.raises(InputError, match="larger than"):
+    with raises_code("too_large", InputError, match="/dev/zero"):
         read_file("/dev/zero", limit=100)
 
 

@@ -36,7 +36,9 @@ def read_seal_file(path: str | Path) -> tuple[bytes, str]:
 
 def _read_within(file: BinaryIO, limit: int, name: str, size: int = 0) -> bytes:
     """A file that has the `size` that it claims is read at once, and a pipe piece by piece."""
-    too_large = InputError(f"it is larger than the limit of {limit:,} bytes", source=name)
+    too_large = InputError(
+        f"it is larger than the limit of {limit:,} bytes", source=name, code="too_large"
+    )
     if size > limit:
         raise too_large
     data = file.read(size + 1)
