@@ -13,6 +13,7 @@ import pytest
 
 import shipseal
 from tests.support.builds import APPROVAL_POLICY, write_build
+from tests.support.codes import raises_code
 
 PAGE = (Path(__file__).parents[2] / "docs/python.md").read_text()
 
@@ -137,14 +138,15 @@ def test_verify_raises_on_any_difference_and_both_work_inside_an_event_loop(serv
     with pytest.raises(shipseal.MismatchError) as caught:
         shipseal.verify(seal, build.dist, **expected)
     assert caught.value.changed == ("app.bin",)
-    with pytest.raises(shipseal.RefusedError, match="no artifact"):
+    with pytest.raises(shipseal.MismatchError) as caught:
         shipseal.verify(seal, **expected)
-    with pytest.raises(shipseal.RefusedError, match="staging"):
+    assert "app.bin" in caught.value.missing and "--seal-only" in caught.value.remedy
+    with raises_code("wrong_release", shipseal.RefusedError, match="staging"):
         shipseal.verify(seal, seal_only=True, environment="staging", **expected)
 
 
 def test_a_caller_who_is_denied_gets_a_service_error(served, use, monkeypatch):
     release = f"{use(served).service()}@1.0"
     monkeypatch.setenv("SHIPSEAL_KEY", str(served.key_file(served.identity("agent", "review"))))
-    with pytest.raises(shipseal.ServiceError, match="record"):
+    with raises_code("denied", shipseal.ServiceError, match="record"):
         shipseal.review(release, **files(served.build()))

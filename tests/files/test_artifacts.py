@@ -135,8 +135,9 @@ def test_an_image_is_its_repository_and_digest(ref, name):
 
 @pytest.mark.parametrize("ref", ["app:1.4", "app@sha256:abc", f"@sha256:{A}", f"sha256:{A}", ""])
 def test_an_image_needs_a_name_and_a_digest(ref):
-    with pytest.raises(InputError, match="the image"):
+    with pytest.raises(InputError) as refused:
         image_artifact(ref)
+    assert refused.value.code in ("bad_image", "image_not_pinned")
 
 
 def test_images_compare_within_their_repository():

@@ -197,8 +197,8 @@ def test_a_release_goes_to_no_reviewer_whose_card_is_not_trusted(served):
         lambda url: json.loads(genuine.replace(served.reviewer, url)),
     ):
         with agent(card=card) as (url, received):
-            result = served.run(*review, url)
-        assert (result.code, "not signed by a key that you trust" in result.err) == (5, True)
+            result = served.run(*review, url, "--json")
+        assert (result.code, result.json["code"]) == (5, "card_untrusted")
         assert not received
 
 

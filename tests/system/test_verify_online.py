@@ -6,6 +6,7 @@ import json
 import pytest
 
 import shipseal
+from tests.support.codes import raises_code
 from tests.support.servers import free_port
 
 
@@ -29,7 +30,7 @@ def test_the_python_api_asks_too(served, revoked, monkeypatch):
     for name, value in served.settings().items():
         monkeypatch.setenv(name, str(value or ""))
     _, seal, dist, _, release, _, trust = revoked
-    with pytest.raises(shipseal.RefusedError, match="It leaks"):
+    with raises_code("release_revoked", shipseal.RefusedError, match="It leaks"):
         shipseal.verify(seal, dist, trust=trust, release=release)
     assert shipseal.verify(seal, dist, trust=trust, release=release, offline=True).compared == 1
 
