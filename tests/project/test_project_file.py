@@ -5,10 +5,11 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 
 import shipseal
-from shipseal.files.project import project_schema
+from shipseal.files.project import ProjectTable
 from tests.project.repository import SERVICE
 from tests.support import cli
 
@@ -21,7 +22,9 @@ def outcomes(result):
 
 def test_the_published_schema_is_current():
     published = Path(__file__).parents[2] / "docs/project.schema.json"
-    assert json.loads(published.read_text()) == json.loads(json.dumps(project_schema()))
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    schema |= msgspec.json.schema(ProjectTable)
+    assert json.loads(published.read_text()) == json.loads(json.dumps(schema))
 
 
 def test_check_judges_every_service_from_any_folder_and_one_alone_is_a_plain_verdict(repo):

@@ -2,9 +2,8 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
-import msgspec
 from msgspec import Meta, Struct, field
 
 from shipseal.encoding import decode_text
@@ -114,9 +113,3 @@ def parse_project(data: bytes, name: str) -> ProjectTable:
             error.cause, source=name, place=error.place, remedy=error.remedy, code="invalid_project"
         ) from None
     return table
-
-
-def project_schema() -> dict[str, Any]:
-    """Build a JSON Schema for editors. It knows keys and types, and not whether a path exists."""
-    draft = "https://json-schema.org/draft/2020-12/schema"
-    return {"$schema": draft, **msgspec.json.schema(ProjectTable)}
