@@ -148,5 +148,5 @@ def test_verify_raises_on_any_difference_and_both_work_inside_an_event_loop(serv
 def test_a_caller_who_is_denied_gets_a_service_error(served, use, monkeypatch):
     release = f"{use(served).service()}@1.0"
     monkeypatch.setenv("SHIPSEAL_KEY", str(served.key_file(served.identity("agent", "review"))))
-    with raises_code("denied", shipseal.ServiceError, match="record"):
+    with raises_code("missing_role", shipseal.ServiceError, match="record"):
         shipseal.review(release, **files(served.build()))
