@@ -70,6 +70,7 @@ def test_a_command_that_goes_on_repeats_no_secret(embedded):
 
 def test_the_error_still_says_which_argument_it_is_about(tmp_path):
     assert "<argument 3>" in said("key rotate {}", SIGNER, tmp_path)
+    assert "shipseal key rotate --help" in said("key rotate -- {}", KEY, tmp_path)
     assert "'sael'" in said("key rotate --use {}", "sael", tmp_path)
     assert "pkcs11:token=gate" in said("inspect {}", SIGNER, tmp_path)
     assert "reports/junit-2.xml" in said("inspect {}", "reports/junit-2.xml", tmp_path)

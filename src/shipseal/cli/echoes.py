@@ -20,6 +20,7 @@ _SECRETS = (
 _WORD = re.compile(r"(?<!\\)[^\W_]+")
 #: A mistyped command, option or choice, or a small number.
 _HARMLESS = re.compile(r"[a-z_-]{0,24}|--[a-z][a-z0-9-]{0,30}|-[A-Z]|-?[0-9]{1,3}")
+_PEM_WORDS = ("begin", "end", "private", "key")
 _SHORTEST_PIECE = 4
 
 
@@ -38,6 +39,8 @@ def without_secrets(text: str, args: Sequence[str]) -> str:
         if "pkcs11:" not in arg.lower():
             cleaned = redact(cleaned)
         secret += Counter(_WORD.findall(arg.lower())) - Counter(_WORD.findall(cleaned.lower()))
+    for word in _PEM_WORDS:
+        del secret[word]
     joined = " ".join(secret)
 
     def shown(found: re.Match[str]) -> str:
