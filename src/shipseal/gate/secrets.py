@@ -42,11 +42,6 @@ def renew(gate: Gate, db: DbConnection, name: str) -> bytes:
     return secret
 
 
-def remove(db: DbConnection, name: str) -> None:
-    """Forget a secret."""
-    stored.remove(db, name)
-
-
 def add_missing(gate: Gate) -> None:
     """Store the secrets that a new store lacks, or one that 0.1.0 left.
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 from urllib.parse import unquote
 
 import msgspec
@@ -12,8 +12,10 @@ from shipseal.errors import NotFoundError
 from shipseal.gate.transaction import Gate
 from shipseal.messages.decode import converted, decoded
 from shipseal.model.identity import Caller
+from shipseal.store.database import DbConnection
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Call:
         """Convert the query to `kind`. The `repeated` names may be given more than once."""
         lists = {name: [v for key, v in self.parameters if key == name] for name in repeated}
         return converted({**dict(self.parameters), **lists}, kind, "the query", strict=False)
+
+    def read(self, query: Callable[[DbConnection, Caller, *Ts], T], *arguments: *Ts) -> T:
+        """Run a use case that only reads, as this caller."""
+        return self.gate.database.query(query, self.caller, *arguments)
+
+    def run(self, use_case: Callable[[Gate, Caller, *Ts], T], *arguments: *Ts) -> T:
+        """Run a use case that opens its own transactions, as this caller."""
+        return use_case(self.gate, self.caller, *arguments)
 
 
 def perform(

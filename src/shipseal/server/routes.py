@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from sqlalchemy import Connection
-
 from shipseal.errors import InputError
 from shipseal.gate.access import identities
 from shipseal.gate.admin import (
@@ -29,21 +27,13 @@ from shipseal.messages.notices import NewWebhook
 from shipseal.messages.policies import PolicyBatch
 from shipseal.messages.rechecks import RecheckRequest
 from shipseal.messages.search import FindQuery
+from shipseal.model.identity import Caller
 from shipseal.model.names import DEFAULT_ENVIRONMENT
 from shipseal.model.review import Review
 from shipseal.packages.changes import Changes
 from shipseal.server.calls import Call
+from shipseal.store.database import DbConnection
 from shipseal.store.reviews import StoredReview
-
-_Handler = Callable[[Call], object]
-
-
-def _reading(read: Callable[[Connection, Call], object]) -> _Handler:
-    return lambda call: call.gate.database.query(lambda db: read(db, call))
-
-
-def _page(db: Connection, call: Call) -> api.ReviewPage:
-    return queries.listing(db, call.caller, call.query(api.ReviewQuery, "state"))
 
 
 def _changes(call: Call) -> Changes | None:
@@ -57,7 +47,15 @@ def _changes(call: Call) -> Changes | None:
 
 
 def _view(call: Call, review: StoredReview) -> Review:
-    return call.gate.database.query(lambda db: queries.view(db, review))
+    return call.gate.database.query(queries.view, review)
+
+
+def _review(db: DbConnection, caller: Caller, review_id: str) -> Review:
+    return queries.view(db, lifecycle.visible(db, caller, review_id))
+
+
+def _review_of(db: DbConnection, caller: Caller, *release: str) -> Review:
+    return queries.view(db, queries.review_of_release(db, caller, *release))
 
 
 def _release(call: Call) -> tuple[str, str, str]:
@@ -85,84 +83,64 @@ def _position(call: Call) -> int:
     return int(text)
 
 
-OPERATIONS: dict[str, _Handler] = {
+OPERATIONS: dict[str, Callable[[Call], object]] = {
     "GET /me": lambda c: c.caller.identity,
-    "GET /reviews": _reading(_page),
-    "GET /reviews/{id}": _reading(
-        lambda db, c: queries.view(db, lifecycle.visible(db, c.caller, c["id"]))
-    ),
+    "GET /reviews": lambda c: c.read(queries.listing, c.query(api.ReviewQuery, "state")),
+    "GET /reviews/{id}": lambda c: c.read(_review, c["id"]),
     "GET /reviews/{id}/changes": _changes,
-    "GET /reviews/{id}/seal": _reading(lambda db, c: queries.seal_of(db, c.caller, c["id"])),
-    "GET /reviews/{id}/reports/{sha256}": _reading(
-        lambda db, c: queries.report_of(db, c.caller, c["id"], c["sha256"])
-    ),
+    "GET /reviews/{id}/seal": lambda c: c.read(queries.seal_of, c["id"]),
+    "GET /reviews/{id}/reports/{sha256}": lambda c: c.read(queries.report_of, c["id"], c["sha256"]),
     "POST /reviews/{id}/decision": lambda c: _view(
-        c, decisions.decide(c.gate, c.caller, c["id"], c.body(api.Decision))
+        c, c.run(decisions.decide, c["id"], c.body(api.Decision))
     ),
     "POST /reviews/{id}/withdraw": lambda c: _view(
-        c, decisions.withdraw(c.gate, c.caller, c["id"], c.body(api.Withdrawal))
+        c, c.run(decisions.withdraw, c["id"], c.body(api.Withdrawal))
     ),
-    "POST /reviews/{id}/cancel": lambda c: _view(c, submit.cancel(c.gate, c.caller, c["id"])),
-    "GET /releases": _reading(lambda db, c: queries.releases(db, c.caller, c["service"])),
-    "POST /releases": lambda c: sealing.adopt(c.gate, c.caller, c.body(api.PreviousSeal)),
-    "GET /releases/{service}/{version}": _reading(
-        lambda db, c: compare.stored_release(db, c.caller, *_release(c))
+    "POST /reviews/{id}/cancel": lambda c: _view(c, c.run(submit.cancel, c["id"])),
+    "GET /releases": lambda c: c.read(queries.releases, c["service"]),
+    "POST /releases": lambda c: c.run(sealing.adopt, c.body(api.PreviousSeal)),
+    "GET /releases/{service}/{version}": lambda c: c.read(compare.stored_release, *_release(c)),
+    "GET /releases/{service}/{version}/review": lambda c: c.read(_review_of, *_release(c)),
+    "GET /releases/{service}/{version}/manifest": lambda c: c.read(
+        compare.manifest_of_release, *_release(c)
     ),
-    "GET /releases/{service}/{version}/review": _reading(
-        lambda db, c: queries.view(db, queries.review_of_release(db, c.caller, *_release(c)))
+    "POST /releases/{service}/{version}/revoke": lambda c: c.run(
+        sealing.revoke, c["service"], c["version"], c.body(api.Revoke)
     ),
-    "GET /releases/{service}/{version}/manifest": _reading(
-        lambda db, c: compare.manifest_of_release(db, c.caller, *_release(c))
+    "GET /baseline": lambda c: c.read(compare.next_baseline, *_release(c)),
+    "GET /find": lambda c: c.read(search.find, c.query(FindQuery)),
+    "POST /rechecks": lambda c: c.run(recheck, c.body(RecheckRequest)),
+    "POST /deployments": lambda c: c.run(deployed.deployed, c.body(NewDeployment)),
+    "POST /observations": lambda c: c.run(observe.observe, c.body(Observation)),
+    "GET /running": lambda c: c.read(running, c.query(RunningQuery), c.gate.clock()),
+    "GET /policy": lambda c: c.read(
+        policies.show, c["environment"] or DEFAULT_ENVIRONMENT, c["service"], c["sha256"]
     ),
-    "POST /releases/{service}/{version}/revoke": lambda c: sealing.revoke(
-        c.gate, c.caller, c["service"], c["version"], c.body(api.Revoke)
+    "POST /policy": lambda c: c.run(policy_changes.set_policy, c.body(api.NewPolicy)),
+    "DELETE /policy": lambda c: c.run(policy_changes.unset, c["environment"], c["service"]),
+    "GET /policies": lambda c: c.read(policies.listing),
+    "POST /policies": lambda c: c.run(policy_changes.apply, c.body(PolicyBatch)),
+    "GET /waivers": lambda c: c.run(waivers.listing, c["expiring"]),
+    "GET /standing": lambda c: c.read(history.standing, c["environment"] or DEFAULT_ENVIRONMENT),
+    "GET /identities": lambda c: c.run(identities.listing, c["tenant"]),
+    "POST /identities": lambda c: c.run(identities.add, c.body(api.NewIdentity)),
+    "DELETE /identities/{name}": lambda c: c.run(identities.remove, c["name"], c["tenant"]),
+    "POST /identities/{name}/remove": lambda c: c.run(
+        identities.remove_parts, c["name"], c.body(api.IdentityParts)
     ),
-    "GET /baseline": _reading(lambda db, c: compare.next_baseline(db, c.caller, *_release(c))),
-    "GET /find": _reading(lambda db, c: search.find(db, c.caller, c.query(FindQuery))),
-    "POST /rechecks": lambda c: recheck(c.gate, c.caller, c.body(RecheckRequest)),
-    "POST /deployments": lambda c: deployed.deployed(c.gate, c.caller, c.body(NewDeployment)),
-    "POST /observations": lambda c: observe.observe(c.gate, c.caller, c.body(Observation)),
-    "GET /running": _reading(
-        lambda db, c: running(db, c.caller, c.query(RunningQuery), c.gate.clock())
-    ),
-    "GET /policy": _reading(
-        lambda db, c: policies.show(
-            db, c.caller, c["environment"] or DEFAULT_ENVIRONMENT, c["service"], c["sha256"]
-        )
-    ),
-    "POST /policy": lambda c: policy_changes.set_policy(c.gate, c.caller, c.body(api.NewPolicy)),
-    "DELETE /policy": lambda c: policy_changes.unset(
-        c.gate, c.caller, c["environment"], c["service"]
-    ),
-    "GET /policies": _reading(lambda db, c: policies.listing(db, c.caller)),
-    "POST /policies": lambda c: policy_changes.apply(c.gate, c.caller, c.body(PolicyBatch)),
-    "GET /waivers": lambda c: waivers.listing(c.gate, c.caller, c["expiring"]),
-    "GET /standing": _reading(
-        lambda db, c: history.standing(db, c.caller, c["environment"] or DEFAULT_ENVIRONMENT)
-    ),
-    "GET /identities": lambda c: identities.listing(c.gate, c.caller, c["tenant"]),
-    "POST /identities": lambda c: identities.add(c.gate, c.caller, c.body(api.NewIdentity)),
-    "DELETE /identities/{name}": lambda c: identities.remove(
-        c.gate, c.caller, c["name"], c["tenant"]
-    ),
-    "POST /identities/{name}/remove": lambda c: identities.remove_parts(
-        c.gate, c.caller, c["name"], c.body(api.IdentityParts)
-    ),
-    "POST /grants/revoke": lambda c: identities.revoke_grant(
-        c.gate, c.caller, c.body(api.GrantRevocation)
-    ),
-    "GET /webhooks": _reading(lambda db, c: webhooks.webhooks(db, c.caller)),
-    "POST /webhooks": lambda c: webhooks.add_webhook(c.gate, c.caller, c.body(NewWebhook)),
-    "DELETE /webhooks/{id}": lambda c: webhooks.remove_webhook(c.gate, c.caller, c["id"]),
-    "GET /trust": lambda c: keys.current_trust(c.gate, c.caller, c["known"]),
-    "GET /keys/successions": _reading(lambda db, _: keys.successions(db)),
+    "POST /grants/revoke": lambda c: c.run(identities.revoke_grant, c.body(api.GrantRevocation)),
+    "GET /webhooks": lambda c: c.read(webhooks.webhooks),
+    "POST /webhooks": lambda c: c.run(webhooks.add_webhook, c.body(NewWebhook)),
+    "DELETE /webhooks/{id}": lambda c: c.run(webhooks.remove_webhook, c["id"]),
+    "GET /trust": lambda c: c.run(keys.current_trust, c["known"]),
+    "GET /keys/successions": lambda c: c.gate.database.query(keys.successions),
     "POST /keys/rotate": _rotate,
-    "POST /keys/check": lambda c: keys.check_signer(c.gate, c.caller),
-    "POST /keys/{id}/revoke": lambda c: keys.revoke(
-        c.gate, c.caller, c["id"], c.body(api.KeyRevocation).successor if c.data else ""
+    "POST /keys/check": lambda c: c.run(keys.check_signer),
+    "POST /keys/{id}/revoke": lambda c: c.run(
+        keys.revoke, c["id"], c.body(api.KeyRevocation).successor if c.data else ""
     ),
-    "GET /log": _reading(lambda db, c: log_entries.whole_log(db, c.caller, _position(c))),
-    "POST /log/check": lambda c: log.check_log(c.gate, c.caller, c.body(api.LogCheckRequest).since),
+    "GET /log": lambda c: c.read(log_entries.whole_log, _position(c)),
+    "POST /log/check": lambda c: c.run(log.check_log, c.body(api.LogCheckRequest).since),
     "GET /audit": _audit,
-    "POST /recover": lambda c: recovery.recover(c.gate, c.caller, c.body(api.RecoveryRequest)),
+    "POST /recover": lambda c: c.run(recovery.recover, c.body(api.RecoveryRequest)),
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from sqlalchemy import (
     URL,
@@ -34,6 +34,7 @@ DbConnection = Connection
 DatabaseUrl = str | URL
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 _POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": LIMITS.connect_seconds * 3}
 _NO_SERVER = "no server listens there, so PostgreSQL is stopped or the host or port is wrong"
 #: What libpq's words mean for the operator.
@@ -82,10 +83,10 @@ class Database:
                 db.exec_driver_sql("BEGIN")
             yield db
 
-    def query(self, ask: Callable[[Connection], T]) -> T:
+    def query(self, ask: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """Call a function inside `read`, as one call that a thread can make."""
         with self.read() as db:
-            return ask(db)
+            return ask(db, *arguments)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

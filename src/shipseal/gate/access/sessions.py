@@ -26,16 +26,16 @@ _SESSION = "session"
 _T = TypeVar("_T")
 
 
-def sign(gate: Gate, db: DbConnection, purpose: str, value: object) -> str:
+def sign(gate: Gate, purpose: str, value: object) -> str:
     """Sign a value for a browser to bring back. The browser can read it, and cannot change it."""
-    payload = msgspec.json.encode(value)
-    return jws.serialize_compact({"alg": "HS256"}, payload, _key(gate, db, purpose))
+    key = gate.database.query(_key, gate, purpose)
+    return jws.serialize_compact({"alg": "HS256"}, msgspec.json.encode(value), key)
 
 
 def unsign(gate: Gate, db: DbConnection, purpose: str, text: str, kind: type[_T]) -> _T:
     """Return a value that `sign` gave for this purpose. Raises UnauthenticatedError otherwise."""
     try:
-        signed = jws.deserialize_compact(text, _key(gate, db, purpose), ["HS256"])
+        signed = jws.deserialize_compact(text, _key(db, gate, purpose), ["HS256"])
         return msgspec.json.decode(signed.payload, type=kind)
     except (JoseError, ValueError, TypeError):
         raise UnauthenticatedError(f"no valid {purpose} cookie") from None
@@ -52,8 +52,7 @@ def begin(gate: Gate, caller: Caller) -> str:
         jti=token_hex(16),
         keys=_key_marks(caller.identity),
     )
-    with gate.database.read() as db:
-        return sign(gate, db, _SESSION, session)
+    return sign(gate, _SESSION, session)
 
 
 def resume(gate: Gate, cookie: str) -> tuple[Caller, Claims]:
@@ -71,9 +70,9 @@ def resume(gate: Gate, cookie: str) -> tuple[Caller, Claims]:
     return Caller(chain), session
 
 
-def end(gate: Gate, session: Claims) -> None:
-    """End a session on every replica, so that a copy of its cookie is of no use."""
-    authentication.spend(gate.database, session, seconds(gate))
+def end(gate: Gate, claims: Claims) -> None:
+    """End a session, or use up a link, on every replica. A copy of it is then of no use."""
+    authentication.spend(gate.database, claims, seconds(gate))
 
 
 def open_link(gate: Gate, token: str, audiences: Collection[str]) -> tuple[Caller, Claims]:
@@ -101,7 +100,7 @@ def _key_marks(identity: Identity) -> tuple[str, ...]:
     return tuple(key_id[:12] for key_id in authentication.keys_of(identity))
 
 
-def _key(gate: Gate, db: DbConnection, purpose: str) -> OctKey:
+def _key(db: DbConnection, gate: Gate, purpose: str) -> OctKey:
     """Give the key of one kind of cookie. Any change of the card key ends every session."""
     scope = f"{purpose} {active_key(public_keys(db), 'card').id}"
     return OctKey.import_key(

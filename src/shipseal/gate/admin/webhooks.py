@@ -16,6 +16,7 @@ from shipseal.messages.notices import NewWebhook, Webhook
 from shipseal.model.identity import Caller
 from shipseal.model.names import DEFAULT_TENANT, check_name, check_text
 from shipseal.store import deliveries, subscriptions
+from shipseal.store import secrets as stored_secrets
 from shipseal.store.database import DbConnection
 from shipseal.store.subscriptions import Subscription
 
@@ -79,7 +80,7 @@ def remove_webhook(gate: Gate, caller: Caller, webhook_id: str) -> Webhook:
         for hook in subscriptions.find(transaction.db, caller.tenant):
             if hook.id == webhook_id:
                 _drop(transaction, hook)
-                secrets.remove(transaction.db, secrets.of_webhook(hook.id))
+                stored_secrets.remove(transaction.db, secrets.of_webhook(hook.id))
                 return _shown(transaction.db, hook)
     raise NotFoundError("there is no such webhook", remedy="`shipseal webhook list` shows them.")
 
@@ -126,10 +127,8 @@ def remove_push(gate: Gate, caller: Caller, review_id: str, name: str) -> None:
 
 
 def _keep(transaction: Transaction, new: Subscription, *, by_operator: bool) -> None:
-    if (
-        len(subscriptions.find(transaction.db, transaction.tenant, new.review))
-        >= LIMITS.subscriptions
-    ):
+    held = subscriptions.find(transaction.db, transaction.tenant, new.review)
+    if len(held) >= LIMITS.subscriptions:
         what = "push configurations for this task" if new.review else "webhooks"
         raise InputError(
             f"there are already {LIMITS.subscriptions} {what}, which is the limit",

@@ -71,7 +71,7 @@ def is_address(source: str) -> bool:
 def take_turn(gate: Gate, schedule: Schedule) -> bool:
     """Tell whether a run is due and is this replica's. The turn only saves work: two may run."""
     now = gate.clock().timestamp()
-    if not gate.database.query(lambda db: rechecks.is_due(db, schedule.key, now)):
+    if not gate.database.query(rechecks.is_due, schedule.key, now):
         return False
     with gate.database.write() as db:
         return rechecks.claim(db, schedule.key, now, now + schedule.retry_seconds)

@@ -104,19 +104,13 @@ def manifest_of_release(
     return blobs.get(db, stored_release(db, caller, service, version, environment).manifest_sha256)
 
 
-def manifest(database: Database, sha256: str) -> Manifest:
-    """Load a stored manifest. The caller's right to see it must already be checked."""
-    with database.read() as db:
-        return blobs.load(db, sha256, Manifest)
-
-
 @lru_cache(maxsize=16)
 def compare(database: Database, old_sha256: str, new_sha256: str) -> Comparison:
     """Compare two manifests that the caller may see. With no older one, it lists no change."""
-    new = manifest(database, new_sha256)
+    new = database.query(blobs.load, new_sha256, Manifest)
     changes, artifacts = Changes(), Differences()
     if old_sha256:
-        old = manifest(database, old_sha256)
+        old = database.query(blobs.load, old_sha256, Manifest)
         changes = diff(old.components, new.components)
         artifacts = compare_artifacts(old.artifacts, new.artifacts)
     counts = len(new.components), len(new.artifacts)

@@ -68,8 +68,7 @@ def releases(
 @lru_cache(maxsize=4096)
 def figures(database: Database, facts_sha256: str) -> Figures:
     """Sum up facts that the caller may see. It takes a connection, so the caller must hold none."""
-    with database.read() as db:
-        facts = blobs.load(db, facts_sha256, Facts)
+    facts = database.query(blobs.load, facts_sha256, Facts)
     tests, found = facts.tests, facts.vulnerabilities
     return Figures(
         tests=tests.passed + len(tests.failed) if tests else None,

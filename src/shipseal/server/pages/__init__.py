@@ -25,8 +25,8 @@ def page_routes(gate: Gate, url: str) -> list[BaseRoute]:
     return [
         *assets.routes(),
         for_anyone(site, "GET", "/sign-in", sign_in.invitation),
-        for_anyone(site, "GET", "/sign-in/link", sign_in.show_link),
-        for_anyone(site, "POST", "/sign-in/link", sign_in.use_link),
+        for_anyone(site, "GET", "/sign-in/link", sign_in.link),
+        for_anyone(site, "POST", "/sign-in/link", sign_in.link),
         for_anyone(site, "GET", "/sign-in/oidc", sign_in.go_to_provider),
         for_anyone(site, "GET", "/sign-in/callback", sign_in.back_from_provider),
         for_members(site, "POST", "/sign-out", sign_in.sign_out),
@@ -47,6 +47,6 @@ def page_routes(gate: Gate, url: str) -> list[BaseRoute]:
         for_members(site, "GET", "/find", lists.find_page),
         for_members(site, "GET", "/audit", audit.download_audit),
         for_members(site, "GET", "/log", log.log_page),
-        for_members(site, "POST", "/log", log.check_whole_log),
+        for_members(site, "POST", "/log", log.log_page),
         for_members(site, "GET", "/{rest:path}", not_found),
     ]

@@ -11,11 +11,6 @@ from shipseal.server.pages.review import as_download
 
 def download_audit(member: Member) -> Response:
     """Send the folder that `shipseal audit` writes, as a zip."""
-    request = AuditRequest(
-        since=member.field("since"),
-        until=member.field("until"),
-        service=member.field("service"),
-        environment=member.field("environment"),
-    )
+    request = AuditRequest(**member.values("since", "until", "service", "environment"))
     archive = export_audit(member.gate, member.caller, request, LIMITS.audit_page_bytes)
     return as_download(archive, f"audit-{request.since}-to-{request.until}.zip")

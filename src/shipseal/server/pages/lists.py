@@ -19,9 +19,7 @@ _REVIEWS_A_PAGE = 50
 
 def inbox_page(member: Member) -> Response:
     """Show the reviews that wait for a decision."""
-    with member.gate.database.read() as db:
-        found = inbox.inbox(db, member.caller, member.field("cursor"))
-    return member.render("inbox", inbox=found)
+    return member.render("inbox", inbox=member.read(inbox.inbox, member.field("cursor")))
 
 
 def reviews_page(member: Member) -> Response:
@@ -31,37 +29,23 @@ def reviews_page(member: Member) -> Response:
             f"there is no state {asked[:60]!r}", remedy=f"Use one of: {', '.join(_STATES)}."
         )
     query = ReviewQuery(
-        service=member.field("service"),
-        version=member.field("version"),
-        environment=member.field("environment"),
+        **member.values("service", "version", "environment", "since", "until", "cursor"),
         state=tuple(state for state in _STATES if state == asked),
-        since=member.field("since"),
-        until=member.field("until"),
-        cursor=member.field("cursor"),
         limit=_REVIEWS_A_PAGE,
     )
-    with member.gate.database.read() as db:
-        page = queries.listing(db, member.caller, query)
+    page = member.read(queries.listing, query)
     may_audit = member.caller.may(AUDIT, query.service or None, query.environment or None)
     return member.render("reviews", page=page, states=_STATES, may_audit=may_audit)
 
 
 def find_page(member: Member) -> Response:
     """Show the sealed releases that hold a package, an advisory or a digest."""
-    fields = ("service", "environment", "cursor")
-    service, environment, cursor = map(member.field, fields)
-    query = FindQuery(
-        text=member.field("text"),
-        service=service,
-        environment=environment,
-        running=bool(member.field("running")),
-        cursor=cursor,
-    )
+    fields = member.values("text", "service", "environment", "cursor")
+    query = FindQuery(**fields, running=bool(member.field("running")))
     found = error = None
     if query.text:
         try:
-            with member.gate.database.read() as db:
-                found = search.find(db, member.caller, query)
+            found = member.read(search.find, query)
         except (InputError, NotFoundError) as refusal:
             error = refusal
     return member.render("find", status_of(error)[0] if error else 200, found=found, error=error)

@@ -8,22 +8,13 @@ from shipseal.gate.admin import log, log_entries
 from shipseal.model.records import LogEntry
 from shipseal.server.pages.page_request import Member
 
-#: A log of up to this many entries is checked whole on every incoming, and a longer one on request.
+#: A log of up to this many entries is checked whole on every visit, and a longer one on request.
 CHECKED_UNASKED = 2_000
 
 
 def log_page(member: Member) -> Response:
-    """Show one page of the log."""
-    return _page(member, asked=False)
-
-
-def check_whole_log(member: Member) -> Response:
-    """Check the whole log, and show the result with its entries."""
-    return _page(member, asked=True)
-
-
-def _page(member: Member, *, asked: bool) -> Response:
-    caller = member.caller
+    """Show one page of the log. A POST asks for all of it to be checked, however long it is."""
+    caller, asked = member.caller, member.request.method == "POST"
     entries: list[LogEntry] = []
     checkpoint, checked, fault, remedy = None, None, "", ""
     try:

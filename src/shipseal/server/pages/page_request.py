@@ -4,6 +4,7 @@ import hmac
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import parse_qsl, quote
 
 from starlette.concurrency import run_in_threadpool
@@ -23,9 +24,11 @@ from shipseal.gate.access import sessions
 from shipseal.gate.transaction import Gate
 from shipseal.limits import LIMITS
 from shipseal.model.identity import AUDIT, Caller
+from shipseal.server.calls import T, Ts
 from shipseal.server.pages.rendering import TEMPLATES
 from shipseal.server.pages.site import Site
 from shipseal.server.threads import CHANGES, TOKENS
+from shipseal.store.database import DbConnection
 from shipseal.telemetry import logs
 from shipseal.trust.tokens import Claims
 
@@ -65,6 +68,10 @@ class PageRequest:
     def field(self, name: str) -> str:
         """Give a field of the form or the query, or "" if it is absent."""
         return self.fields.get(name, "").strip()
+
+    def values(self, *names: str) -> dict[str, Any]:
+        """Give several fields by their names, as `field` gives each."""
+        return {name: self.field(name) for name in names}
 
     def number(self, name: str) -> int | None:
         """Give a field as a whole number, if it is there. Raises InputError for other text."""
@@ -107,6 +114,10 @@ class Member(PageRequest):
     def csrf(self) -> str:
         """Give the token that this session's forms must carry."""
         return self.session.jti
+
+    def read(self, query: Callable[[DbConnection, Caller, *Ts], T], *arguments: *Ts) -> T:
+        """Run a use case that only reads, as this caller."""
+        return self.gate.database.query(query, self.caller, *arguments)
 
     @property
     def sees_log(self) -> bool:

@@ -17,6 +17,7 @@ from shipseal.gate.reviews.decisions import StaleError
 from shipseal.messages.api import Decision, Withdrawal
 from shipseal.model.comments import LooksSecretError
 from shipseal.model.identity import AUDIT
+from shipseal.model.manifest import Manifest
 from shipseal.model.names import seal_name
 from shipseal.model.review import RUNNING, Review
 from shipseal.model.verdict import RuleResult
@@ -24,6 +25,7 @@ from shipseal.render.outline import Status, rule_status
 from shipseal.server.pages import contents
 from shipseal.server.pages.page_request import Member, status_of
 from shipseal.server.pages.tables import Table, window
+from shipseal.store import blobs
 from shipseal.store.reviews import Digests, StoredReview
 from shipseal.store.seals import SealedRelease
 
@@ -72,7 +74,7 @@ class ReviewView:
             case "changed-artifacts":
                 return contents.artifact_changes(self.comparison.artifact_changes)
             case "components" | "artifacts":
-                manifest = compare.manifest(site.gate.database, review.manifest_sha256)
+                manifest = site.gate.database.query(blobs.load, review.manifest_sha256, Manifest)
                 if name == "artifacts":
                     return contents.artifacts(manifest.artifacts)
                 return contents.components(site, manifest.components)
@@ -191,7 +193,7 @@ def _page(member: Member, subject: ReviewView, error: ShipsealError | None = Non
 
 
 def _decision(member: Member) -> Decision:
-    fields = {name: member.field(name) for name in ("decision", "digest", "comment")}
+    fields = member.values("decision", "digest", "comment")
     fields["comment"] = fields["comment"].replace("\r\n", "\n")
     try:
         return msgspec.convert(fields | {"not_secret": bool(member.field("not_secret"))}, Decision)

@@ -134,8 +134,7 @@ def _timeline(db: DbConnection, member: Member, scope: Scope) -> _Timeline:
 def _side(member: Member, side: str) -> StoredRelease:
     service, version = parse_release(member.field(side))
     environment = member.field(f"{side}_in") or DEFAULT_ENVIRONMENT
-    with member.gate.database.read() as db:
-        return compare.stored_release(db, member.caller, service, version, environment)
+    return member.read(compare.stored_release, service, version, environment)
 
 
 def _charts(rows: Sequence[tuple[SealedRelease, Standing, Figures]]) -> list[charts.Chart]:

@@ -23,25 +23,17 @@ def invitation(incoming: PageRequest) -> Response:
     return incoming.render("sign_in", trouble=lost)
 
 
-def show_link(incoming: PageRequest) -> Response:
-    """Show the button that uses a sign-in link, since chat programs open every link."""
-    try:
-        caller, _ = sessions.open_link(
-            incoming.gate, incoming.field("token"), incoming.site.link_audiences
-        )
-    except UnauthenticatedError as error:
-        return _refused(incoming, error, _BAD_LINK)
-    return incoming.render("link", identity=caller.identity)
+def link(incoming: PageRequest) -> Response:
+    """Use up a sign-in link, and begin a session.
 
-
-def use_link(incoming: PageRequest) -> Response:
-    """Use up a sign-in link, and begin a session."""
-    gate = incoming.gate
+    A GET only shows the button that does so, since chat programs open every link.
+    """
+    gate, token = incoming.gate, incoming.field("token")
     try:
-        caller, claims = sessions.open_link(
-            gate, incoming.field("token"), incoming.site.link_audiences
-        )
-        authentication.spend(gate.database, claims, sessions.seconds(gate))
+        caller, claims = sessions.open_link(gate, token, incoming.site.link_audiences)
+        if incoming.request.method != "POST":
+            return incoming.render("link", identity=caller.identity)
+        sessions.end(gate, claims)
     except UnauthenticatedError as error:
         return _refused(incoming, error, _BAD_LINK)
     return _admitted(incoming, caller, incoming.field("next"))
@@ -54,8 +46,7 @@ def go_to_provider(incoming: PageRequest) -> Response:
         incoming.field("next")[:1000], sessions.seconds(gate) + LIMITS.sign_in_seconds
     )
     response = RedirectResponse(_provider(incoming).authorization_url(attempt, site.callback), 303)
-    with gate.database.read() as db:
-        cookie = sessions.sign(gate, db, _ATTEMPT, attempt)
+    cookie = sessions.sign(gate, _ATTEMPT, attempt)
     site.set_cookie(response, _ATTEMPT, cookie, LIMITS.sign_in_seconds)
     return response
 
@@ -96,8 +87,7 @@ def _finish_attempt(incoming: PageRequest, provider: SignInProvider) -> Response
     except UnauthenticatedError as error:
         return _refused(incoming, error, "The sign-in was not completed. Try it again.")
     try:
-        with gate.database.read() as db:
-            caller = authentication.by_claims(db, provider.issuer, claims)
+        caller = gate.database.query(authentication.by_claims, provider.issuer, claims)
     except UnauthenticatedError as error:
         advice = f"Ask an admin to add you with the claim sub={claims['sub']}."
         return _refused(incoming, error, f"Your account matches no one identity here. {advice}")
