@@ -1,7 +1,6 @@
 """Deployments, the periods in which things ran, and the clusters' reports."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import asdict
@@ -16,21 +15,14 @@ from shipseal.store.tables import cluster_reports, deployments, runs
 decode = msgspec.json.Decoder(Deployment).decode
 decode_report = msgspec.json.Decoder(ClusterReport).decode
 #: The fields of a record that its row repeats, for queries.
-COLUMNS = ("position", "tenant", "environment", "cluster", "service", "version", "kind")
-REPORT_COLUMNS = ("position", "tenant", "environment", "cluster", "time")
+_FIELDS = ("position", "tenant", "environment", "cluster", "service", "version", "kind")
+_REPORT_FIELDS = ("position", "tenant", "environment", "cluster", "time")
 _BY_DEPLOYED = deployments.c.kind.in_(("deployed", "rollback"))
-
-
-class SeenCluster(NamedTuple):
-    """A cluster's report, and the last time that a pod list showed the same."""
-
-    report: ClusterReport
-    last_seen: str
 
 
 def add(db: Connection, deployment: Deployment, ends: Iterable[RunKey], begins: Run | None) -> None:
     """Store one change, end the runs that it ends, and begin the one that it begins."""
-    row = {name: getattr(deployment, name) for name in COLUMNS}
+    row = {name: getattr(deployment, name) for name in _FIELDS}
     insert_rows(db, deployments, {**row, "document": canonical(deployment)})
     for key in ends:
         ending = update(runs).filter_by(tenant=deployment.tenant, until="", **key._asdict())
@@ -41,7 +33,7 @@ def add(db: Connection, deployment: Deployment, ends: Iterable[RunKey], begins: 
 
 def add_report(db: Connection, report: ClusterReport) -> None:
     """Store a cluster's report."""
-    row = {name: getattr(report, name) for name in REPORT_COLUMNS}
+    row = {name: getattr(report, name) for name in _REPORT_FIELDS}
     row |= {"last_seen": report.time, "document": canonical(report)}
     insert_rows(db, cluster_reports, row)
 
@@ -73,10 +65,9 @@ def _runs(db: Connection, *conditions: ColumnElement[bool]) -> list[Run]:
     return [Run(**row) for row in rows.mappings()]
 
 
-def last_version(db: Connection, tenant: str, **where: str) -> str:
-    """Give the version that last began to run, among the runs with these values, or none."""
-    query = select(runs.c.version).filter_by(tenant=tenant, **where)
-    return db.scalar(query.order_by(runs.c.position.desc()).limit(1)) or ""
+def has_run(db: Connection, tenant: str, **where: str) -> bool:
+    """Tell whether any run, ended or not, has these values."""
+    return db.scalar(select(runs.c.position).filter_by(tenant=tenant, **where).limit(1)) is not None
 
 
 def last_deployed(db: Connection, tenant: str, key: RunKey) -> Deployment | None:
@@ -106,16 +97,17 @@ def newest(db: Connection, scope: Scope, before: int | None, most: int) -> list[
     return [decode(row) for row in rows]
 
 
-def clusters_at(db: Connection, tenant: str, time: str = "") -> list[SeenCluster]:
-    """List the latest report, by a time or by now, of each cluster that was not retired."""
+def clusters_at(db: Connection, tenant: str, time: str = "") -> list[tuple[ClusterReport, str]]:
+    """List the latest report, by a time or by now, of each cluster that was not retired.
+
+    With each comes the last time that a pod list showed the same.
+    """
     table = cluster_reports
     latest = select(func.max(table.c.position)).filter_by(tenant=tenant)
     if time:
         latest = latest.where(table.c.time <= time)
     latest = latest.group_by(table.c.environment, table.c.cluster)
     query = select(table.c.document, table.c.last_seen).where(table.c.position.in_(latest))
-    found = (SeenCluster(decode_report(row[0]), row[1]) for row in db.execute(query))
-    return sorted(
-        (each for each in found if not each.report.retired),
-        key=lambda each: (each.report.environment, each.report.cluster),
-    )
+    found = [(decode_report(document), last_seen) for document, last_seen in db.execute(query)]
+    found.sort(key=lambda pair: (pair[0].environment, pair[0].cluster))
+    return [(report, last_seen) for report, last_seen in found if not report.retired]

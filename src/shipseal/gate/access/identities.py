@@ -168,20 +168,23 @@ def listing(gate: Gate, caller: Caller, tenant: str = "") -> list[Identity]:
 
 def save(transaction: Transaction, identity: Identity) -> None:
     """Store and log an identity. It checks no rights."""
-    key_ids = [PublicKey.from_pem(pem.encode(), identity.name).id for pem in identity.keys]
-    stored.save(transaction.db, identity, key_ids)
-    transaction.log(
-        events.IdentitySaved(
-            identity=identity.name,
-            id=identity.id,
-            kind=identity.kind,
-            rights=canonical(identity.rights).decode(),
-            keys=" ".join(key_ids),
-            providers_sha256=digest(identity.providers) if identity.providers else "",
-            groups=" ".join(identity.groups),
-            aliases_sha256=digest(identity.aliases) if identity.aliases else "",
-            revoked_grants=" ".join(sorted(identity.revoked_grants)),
-        )
+    event = as_saved(identity)
+    stored.save(transaction.db, identity, event.keys.split())
+    transaction.log(event)
+
+
+def as_saved(identity: Identity) -> events.IdentitySaved:
+    """Describe an identity as the log does."""
+    return events.IdentitySaved(
+        identity=identity.name,
+        id=identity.id,
+        kind=identity.kind,
+        rights=canonical(identity.rights).decode(),
+        keys=" ".join(keys_of(identity)),
+        providers_sha256=digest(identity.providers) if identity.providers else "",
+        groups=" ".join(identity.groups),
+        aliases_sha256=digest(identity.aliases) if identity.aliases else "",
+        revoked_grants=" ".join(sorted(identity.revoked_grants)),
     )
 
 

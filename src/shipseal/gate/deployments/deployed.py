@@ -95,9 +95,7 @@ def _deploy(transaction: Transaction, asked: NewDeployment) -> list[Deployment]:
         *named,
         seal_sha256=sealed.seal_sha256,
         replaces=" ".join(run.version for run in replaced if run.cluster == asked.cluster),
-        rollback_from=""
-        if asked.alongside
-        else changes.rolled_back_from(transaction, sealed, before),
+        rollback_from="" if asked.alongside else rollback_from,
         alongside="yes" if asked.alongside else "",
         since="" if is_running else changes.running_since(same),
         running="yes" if is_running else "",
@@ -134,7 +132,7 @@ def _stop(transaction: Transaction, asked: NewDeployment) -> list[Deployment]:
         )
     where = {"service": asked.service, "environment": asked.environment}
     where |= {"version": asked.version} if asked.version else {}
-    if not deployments.last_version(transaction.db, transaction.tenant, **where):
+    if not deployments.has_run(transaction.db, transaction.tenant, **where):
         raise NotFoundError(
             f"{what} has never been recorded as running in {asked.environment}",
             remedy="`shipseal running` lists what runs.",

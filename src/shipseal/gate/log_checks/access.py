@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import asdict
 
-from shipseal.canonical import canonical, digest
 from shipseal.gate import events
+from shipseal.gate.access import identities
 from shipseal.gate.log_checks.check import SHARED, Fields, RecordCheck, RecordId
 from shipseal.gate.transaction import REVIEWER
 from shipseal.model.identity import Identity
@@ -14,6 +15,13 @@ from shipseal.model.records import LogEntry
 from shipseal.store.database import DbConnection
 from shipseal.store.rows import StoredRow, every_row
 from shipseal.trust.keys import PublicKey
+
+_NAMES = {
+    "identity": "name",
+    "providers_sha256": "issuers",
+    "aliases_sha256": "aliases",
+    "revoked_grants": "revoked grants",
+}
 
 
 class Identities(RecordCheck):
@@ -33,13 +41,8 @@ class Identities(RecordCheck):
         elif isinstance(event, events.IdentitySaved):
             is_reviewer = (entry.tenant, event.identity) == (DEFAULT_TENANT, REVIEWER.name)
             self.logged[_identity(entry.tenant, event.identity)] = {
-                **{field: getattr(event, field) for field in ("id", "kind", "rights", "keys")},
-                "groups": event.groups,
-                "aliases": event.aliases_sha256,
-                "revoked grants": event.revoked_grants,
-                "name": event.identity,
+                **_fields(event),
                 "tenant": entry.tenant,
-                "issuers": event.providers_sha256,
                 "right to call for others": is_reviewer,
                 "credentials": True,
             }
@@ -57,18 +60,13 @@ class Identities(RecordCheck):
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give an identity's names, rights and credentials."""
         identity = msgspec.json.decode(row.document, type=Identity)
-        key_ids = [_key_id(pem) for pem in identity.keys]
-        issuers = [provider.issuer for provider in identity.providers]
+        saved = identities.as_saved(identity)
+        handles = {*saved.keys.split(), *(provider.issuer for provider in identity.providers)}
+        yield from _fields(saved).items()
         yield "id", row.id
-        yield from ((name, getattr(identity, name)) for name in ("id", "kind", "name", "tenant"))
-        yield "rights", canonical(identity.rights).decode()
-        yield "keys", " ".join(key_ids)
-        yield "issuers", digest(identity.providers) if issuers else ""
-        yield "groups", " ".join(identity.groups)
-        yield "aliases", digest(identity.aliases) if identity.aliases else ""
-        yield "revoked grants", " ".join(sorted(identity.revoked_grants))
+        yield "tenant", identity.tenant
         yield "right to call for others", identity.reviewer
-        yield "credentials", self._handles.get(row.id) == {*key_ids, *issuers}
+        yield "credentials", self._handles.get(row.id) == handles
 
 
 class Keys(RecordCheck):
@@ -106,8 +104,9 @@ class Keys(RecordCheck):
 
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give a key's use, period, public half and revocation."""
+        key_id = PublicKey.from_pem(row.pem.encode(), "a stored key").id
         yield from (("use", row.use), ("start", row.not_before), ("end", row.not_after))
-        yield from (("public key", _key_id(row.pem)), ("revocation", row.revoked))
+        yield from (("public key", key_id), ("revocation", row.revoked))
 
     def _set(self, key_id: str, use: str, start: str, end: str = "") -> Fields:
         key: Fields = {"public key": key_id, "use": use, "start": start, "end": end}
@@ -120,13 +119,14 @@ class Keys(RecordCheck):
         return key
 
 
+def _fields(saved: events.IdentitySaved) -> Fields:
+    """Give what the log keeps of an identity, each under the name that a message gives it."""
+    return {_NAMES.get(field, field): value for field, value in asdict(saved).items()}
+
+
 def _identity(tenant: str, name: str) -> RecordId:
     return RecordId(tenant, f"the identity {name}")
 
 
 def _key(key_id: str) -> RecordId:
     return RecordId(SHARED, f"the key {key_id}")
-
-
-def _key_id(pem: str) -> str:
-    return PublicKey.from_pem(pem.encode(), "a stored key").id

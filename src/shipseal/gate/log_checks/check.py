@@ -25,12 +25,6 @@ class RecordId(NamedTuple):
     name: str
 
 
-def numbered(counts: Counter[RecordId], word: str, series: RecordId) -> RecordId:
-    """Name the next record of a series whose order matters, such as "version 2 of the policy"."""
-    counts[series] += 1
-    return RecordId(series.tenant, f"{word} {counts[series]} of {series.name}")
-
-
 class RecordCheck(ABC):
     """Replays the log into the records that it implies, then compares the stored rows."""
 
@@ -44,6 +38,7 @@ class RecordCheck(ABC):
         self.logged: dict[RecordId, Fields] = {}
         #: How many rows `differences` has compared.
         self.count = 0
+        self._numbers: Counter[RecordId] = Counter()
 
     @abstractmethod
     def replay(self, entry: LogEntry, event: events.Event | None) -> None:
@@ -57,6 +52,14 @@ class RecordCheck(ABC):
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give each field of a row with its value, once for each place that stores it."""
 
+    def numbered(self, word: str, series: RecordId) -> RecordId:
+        """Name the next record of an ordered series, such as "version 2 of the policy".
+
+        The log's records and the stored ones are each counted from 1.
+        """
+        self._numbers[series] += 1
+        return RecordId(series.tenant, f"{word} {self._numbers[series]} of {series.name}")
+
     def differences(self, db: DbConnection, tenant: str) -> Iterator[str]:
         """Say where the rows and the log disagree, for one tenant, or for all if it is empty."""
 
@@ -67,6 +70,7 @@ class RecordCheck(ABC):
             shown = record.tenant not in (tenant, DEFAULT_TENANT, SHARED, "")
             return f"{record.name} (tenant {record.tenant})" if shown else record.name
 
+        self._numbers.clear()
         for row in every_row(db, self.table):
             if is_wanted(record := self.identify(row)):
                 self.count += 1
@@ -83,3 +87,18 @@ class RecordCheck(ABC):
         except (ShipsealError, ValueError, TypeError, LookupError):
             return "is damaged, or a stored file of it is"
         return f"differs from the log in its {', '.join(dict.fromkeys(wrong))}" if wrong else ""
+
+
+class EntryCheck(RecordCheck):
+    """A check of records that are each kept under the index of one log entry."""
+
+    #: As a message names one.
+    word: ClassVar[str]
+
+    def named(self, tenant: str, position: int) -> RecordId:
+        """Name the record of the entry at a position."""
+        return RecordId(tenant, f"the {self.word} of entry {position}")
+
+    def identify(self, row: StoredRow) -> RecordId:
+        """Name a row by its log entry."""
+        return self.named(row.tenant, row.position)

@@ -6,27 +6,14 @@ from msgspec.structs import asdict
 
 from shipseal.gate import events
 from shipseal.gate.deployments import ledger
-from shipseal.gate.log_checks.check import RecordCheck, RecordId
+from shipseal.gate.log_checks.check import EntryCheck
 from shipseal.model.records import LogEntry
 from shipseal.store import deployments
 from shipseal.store.database import DbConnection
 from shipseal.store.rows import StoredRow
 
 
-class _ByEntry(RecordCheck):
-    """Records that are each kept under the index of one log entry."""
-
-    #: As a message names one.
-    word: str
-
-    def named(self, tenant: str, position: int) -> RecordId:
-        return RecordId(tenant, f"the {self.word} of entry {position}")
-
-    def identify(self, row: StoredRow) -> RecordId:
-        return self.named(row.tenant, row.position)
-
-
-class Deployments(_ByEntry):
+class Deployments(EntryCheck):
     """Each deployment, refusal and observed change is as its log entry has it."""
 
     kind = table = "deployments"
@@ -40,11 +27,11 @@ class Deployments(_ByEntry):
 
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give what a deployment's columns and its document each say."""
-        yield from ((name, getattr(row, name)) for name in deployments.COLUMNS)
+        yield from row._asdict().items()
         yield from asdict(deployments.decode(row.document)).items()
 
 
-class Runs(_ByEntry):
+class Runs(EntryCheck):
     """Each period in which something ran begins and ends where the log says."""
 
     kind = table = "runs"
@@ -69,7 +56,7 @@ class Runs(_ByEntry):
         yield from row._asdict().items()
 
 
-class ClusterReports(_ByEntry):
+class ClusterReports(EntryCheck):
     """Each report of a cluster is as its log entry has it. When it was last seen is not logged."""
 
     kind = "cluster reports"
@@ -84,5 +71,5 @@ class ClusterReports(_ByEntry):
 
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give what a report's columns and its document each say."""
-        yield from ((name, getattr(row, name)) for name in deployments.REPORT_COLUMNS)
+        yield from row._asdict().items()
         yield from asdict(deployments.decode_report(row.document)).items()

@@ -4,38 +4,30 @@ from collections.abc import Iterator
 
 from shipseal.canonical import sha256
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import RecordCheck, RecordId
+from shipseal.gate.log_checks.check import EntryCheck
 from shipseal.model.records import LogEntry
 from shipseal.store import blobs
 from shipseal.store.database import DbConnection
 from shipseal.store.rows import StoredRow
 
 
-class Rechecks(RecordCheck):
+class Rechecks(EntryCheck):
     """Each record beside a seal is the one that its log entry pins."""
 
-    kind = "rechecks"
-    table = "rechecks"
+    kind = table = "rechecks"
+    word = "recheck"
 
     def replay(self, entry: LogEntry, event: events.Event | None) -> None:
         """Note a recheck that found something new."""
         if isinstance(event, events.ReleaseRechecked):
-            self.logged[_named(entry.tenant, entry.index)] = {
+            self.logged[self.named(entry.tenant, entry.index)] = {
                 "release": (event.service, event.version, event.environment),
                 "time": entry.time,
                 "findings": event.record_sha256,
             }
-
-    def identify(self, row: StoredRow) -> RecordId:
-        """Name a record by its log entry."""
-        return _named(row.tenant, row.position)
 
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give a record's release, its time, and the digest of its stored findings."""
         yield "release", (row.service, row.version, row.environment)
         yield "time", row.time
         yield "findings", sha256(blobs.get(db, row.sha256))
-
-
-def _named(tenant: str, position: int) -> RecordId:
-    return RecordId(tenant, f"the recheck of log entry {position}")

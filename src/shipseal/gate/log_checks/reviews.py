@@ -1,12 +1,11 @@
 """Reviews and the decisions on them, as the log and the store have them."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import Fields, RecordCheck, RecordId, numbered
+from shipseal.gate.log_checks.check import Fields, RecordCheck, RecordId
 from shipseal.model.records import Approval, LogEntry
 from shipseal.model.review import RUNNING
 from shipseal.store import reviews
@@ -59,8 +58,6 @@ class Approvals(RecordCheck):
 
     def __init__(self) -> None:
         super().__init__()
-        self._logged_count: Counter[RecordId] = Counter()
-        self._stored_count: Counter[RecordId] = Counter()
         self._identity_ids: dict[tuple[str, str], str] = {}
         #: A withdrawal takes back all of one person's like decisions on a digest.
         self._standing: dict[tuple[str | None, ...], list[Fields]] = {}
@@ -84,16 +81,12 @@ class Approvals(RecordCheck):
                     "identity": identity,
                     "withdrawal": False,
                 }
-                release = _decisions_on(
-                    entry.tenant, event.service, event.version, event.environment
-                )
-                self.logged[numbered(self._logged_count, "decision", release)] = fields
+                self.logged[self._next(entry.tenant, event)] = fields
                 self._standing.setdefault((identity, decision, event.digest), []).append(fields)
 
     def identify(self, row: StoredRow) -> RecordId:
         """Name a decision by its release and its place among that release's decisions."""
-        release = _decisions_on(row.tenant, row.service, row.version, row.environment)
-        return numbered(self._stored_count, "decision", release)
+        return self._next(row.tenant, row)
 
     def read(self, db: DbConnection, row: StoredRow) -> Iterator[tuple[str, object]]:
         """Give a decision's content, its approver and whether it was withdrawn."""
@@ -102,9 +95,9 @@ class Approvals(RecordCheck):
         yield from ((name, getattr(row, name)) for name in ("identity", "digest", "review"))
         yield "withdrawal", bool(row.withdrawn)
 
-
-def _decisions_on(tenant: str, service: str, version: str, environment: str) -> RecordId:
-    return RecordId(tenant, f"{service}@{version} in {environment}")
+    def _next(self, tenant: str, on: events.ReleaseEvent | StoredRow) -> RecordId:
+        release = RecordId(tenant, f"{on.service}@{on.version} in {on.environment}")
+        return self.numbered("decision", release)
 
 
 def _as_logged(state: str) -> str:
