@@ -14,7 +14,7 @@ from shipseal.audit.page import render_page
 from shipseal.audit.policies import PolicyRow, policy_rows
 from shipseal.audit.releases import OpenedSeal
 from shipseal.audit.statement import Statement
-from shipseal.audit.tables import Table
+from shipseal.audit.tables import to_csv
 from shipseal.errors import InputError
 from shipseal.export.openvex import openvex_of
 from shipseal.export.sboms import sbom_files
@@ -76,23 +76,20 @@ def make_files(
     contents.access = access_rows(in_scope, period)
     contents.began = next((e.time for e in in_scope if e.event == events.GateCreated.name), "")
     contents.recoveries = [e.time for e in in_scope if e.event == events.LogRecovered.name]
-    for table in _tables(contents):
-        folder.made(table.path, table.to_csv())
+    _tables(folder, contents)
     folder.made(paths.PAGE, render_page(contents))
     return contents
 
 
-def _tables(contents: Contents) -> list[Table]:
-    return [
-        Table("releases.csv", releases.ReleaseRow._fields, contents.releases),
-        Table("excused.csv", releases.ExcuseRow._fields, contents.excused),
-        Table("decisions.csv", releases.DecisionRow._fields, contents.decisions),
-        Table("deployments.csv", deployments.DeploymentRow._fields, contents.deployments),
-        Table("unsealed.csv", deployments.UnsealedRow._fields, contents.unsealed),
-        Table("clusters.csv", deployments.ClusterRow._fields, contents.clusters),
-        Table("policies.csv", PolicyRow._fields, contents.policies),
-        Table("access.csv", AccessRow._fields, contents.access),
-    ]
+def _tables(folder: Folder, contents: Contents) -> None:
+    folder.made("releases.csv", to_csv(releases.ReleaseRow._fields, contents.releases))
+    folder.made("excused.csv", to_csv(releases.ExcuseRow._fields, contents.excused))
+    folder.made("decisions.csv", to_csv(releases.DecisionRow._fields, contents.decisions))
+    folder.made("deployments.csv", to_csv(deployments.DeploymentRow._fields, contents.deployments))
+    folder.made("unsealed.csv", to_csv(deployments.UnsealedRow._fields, contents.unsealed))
+    folder.made("clusters.csv", to_csv(deployments.ClusterRow._fields, contents.clusters))
+    folder.made("policies.csv", to_csv(PolicyRow._fields, contents.policies))
+    folder.made("access.csv", to_csv(AccessRow._fields, contents.access))
 
 
 def _seal(folder: Folder, place: str, entry: LogEntry, trust: Trust) -> OpenedSeal:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile
 from operator import not_
-from typing import NamedTuple
 
 from shipseal.render.text import plain
 
@@ -18,20 +17,13 @@ _FORMULA = re.compile(r"(^|;)(\s*)(?=[=+\-@＝＋－＠])")  # noqa: RUF001
 _NAMING_CELLS = 4
 
 
-class Table(NamedTuple):
-    """One of the audit's CSV files. Each row has a cell for each column."""
-
-    path: str
-    columns: tuple[str, ...]
-    rows: Sequence[tuple[str, ...]]
-
-    def to_csv(self) -> bytes:
-        """Write the file, in UTF-8."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(self.columns)
-        writer.writerows(map(_cell, row) for row in self.rows)
-        return text.getvalue().encode()
+def to_csv(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    """Write one of the audit's tables, in UTF-8. Each row has a cell for each column."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
 
 
 def listed(values: Iterable[object]) -> str:

@@ -1,5 +1,7 @@
 """What a caller sent, as the type that it must have."""
 
+import datetime
+from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
@@ -26,3 +28,18 @@ def converted(value: object, kind: type[T], source: str = "", *, strict: bool = 
         return msgspec.convert(value, kind, strict=strict)
     except msgspec.ValidationError as error:
         raise InputError(str(error)[:_QUOTED], source=source) from None
+
+
+def parse_time(text: str, time_of_day: datetime.time, source: str = "") -> datetime.datetime:
+    """Read an ISO 8601 time, or a date at this time of its day, as UTC with no zone attached."""
+    with suppress(ValueError):
+        return datetime.datetime.combine(datetime.date.fromisoformat(text), time_of_day)
+    try:
+        moment = datetime.datetime.fromisoformat(text.upper())
+        return moment.astimezone(datetime.UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{text[:60]!r} is not a date or a time",
+            source=source,
+            remedy="Write it as 2031-06-30 or 2031-06-30T12:00:00Z. In an address, + is %2B.",
+        ) from None

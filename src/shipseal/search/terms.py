@@ -92,10 +92,8 @@ class Term:
         if _SHORT_DIGEST.fullmatch(self.text.lower()):
             _digest_in(f"sha256:{self.text}")
         if is_cve(self.text) and not PUBLIC_ID.match(self.text):
-            raise InputError(
-                f"{self.text[:200]!r} is not a whole CVE id",
-                remedy="Write it as CVE-2031-0001.",
-                code="invalid_query",
+            raise _invalid(
+                f"{self.text[:200]!r} is not a whole CVE id", "Write it as CVE-2031-0001."
             )
 
     def is_component(self, component: Component) -> bool | None:
@@ -126,13 +124,11 @@ class Term:
         try:
             package, self._range = split_range(text)
         except ValueError as error:
-            raise InputError(str(error), remedy=_REMEDY, code="invalid_query") from None
+            raise _invalid(str(error)) from None
         if package.lower().startswith("pkg:"):
             normal = normal_purl(package)
             if normal is None:
-                raise InputError(
-                    f"{text[:200]!r} is not a package URL", remedy=_REMEDY, code="invalid_query"
-                )
+                raise _invalid(f"{text[:200]!r} is not a package URL")
             self._purl = normal[0]
             _, name, version = split_purl(self._purl)
         else:
@@ -140,12 +136,10 @@ class Term:
             rest, _, version = package[1:].partition("@")
             name = re.sub(r"^https?://|(?:\.git|/)$", "", package[:1] + rest)
             if "=" in name and not self._range and "://" not in text:
-                raise InputError(
-                    f"{text[:200]!r} cannot be read", remedy=_REMEDY, code="invalid_query"
-                )
+                raise _invalid(f"{text[:200]!r} cannot be read")
         if not name or "*" in name:
             problem = "holds a wildcard" if name else "names no package"
-            raise InputError(f"{text[:200]!r} {problem}", remedy=_REMEDY, code="invalid_query")
+            raise _invalid(f"{text[:200]!r} {problem}")
         if self._range:
             self._check_range()
         return list(_readings(name, version, is_bare=not (self._purl or self._range or version)))
@@ -161,9 +155,7 @@ class Term:
             except ValueError as error:
                 problems.append(error)
         if len(problems) == len(ecosystems):
-            raise InputError(
-                f"{self.text[:200]!r} {problems[0]}", remedy=_REMEDY, code="invalid_query"
-            )
+            raise _invalid(f"{self.text[:200]!r} {problems[0]}")
 
     def _is_named(self, component: Component, reading: _Reading) -> bool:
         is_go = ecosystem_of(component.purl) == "golang"
@@ -223,11 +215,15 @@ def read_terms(text: str) -> list[Term]:
             for name in PUBLIC_ID.findall(phrase) or [phrase]:
                 terms.setdefault(name.lower(), Term(name))
     if not terms:
-        raise InputError("there is nothing to look for", remedy=_REMEDY, code="invalid_query")
+        raise _invalid("there is nothing to look for")
     for guess in dict.fromkeys(guesses):
         with suppress(InputError):
             terms.setdefault(guess.lower(), Term(guess, guess=True))
     return list(terms.values())
+
+
+def _invalid(problem: str, remedy: str = _REMEDY) -> InputError:
+    return InputError(problem, remedy=remedy, code="invalid_query")
 
 
 def _digest_in(text: str) -> str:
@@ -236,10 +232,9 @@ def _digest_in(text: str) -> str:
     if found := _BASE64_DIGEST.fullmatch(text):
         return base64.urlsafe_b64decode(f"{found[1]}=").hex()
     if _SOME_DIGEST.search(text.lower()):
-        raise InputError(
+        raise _invalid(
             f"{text[:200]!r} is not a SHA-256 digest",
-            remedy=f"Give {DIGEST_PREFIX} to 64 of its hexadecimal digits, from the start.",
-            code="invalid_query",
+            f"Give {DIGEST_PREFIX} to 64 of its hexadecimal digits, from the start.",
         )
     return ""
 

@@ -23,15 +23,10 @@ def with_credential(db: Connection, handle: str) -> list[Identity]:
     return [_decode(row) for row in db.scalars(_BY_HANDLE, {"handle": handle})]
 
 
-def by_ids(db: Connection, ids: Sequence[str]) -> dict[str, Identity]:
-    """Map each of these ids that exists to its identity."""
-    found = map(_decode, db.scalars(_BY_IDS, {"ids": list(ids)}))
-    return {identity.id: identity for identity in found}
-
-
 def chain(db: Connection, ids: Sequence[str]) -> tuple[Identity, ...] | None:
     """Return the identities in this order, or None if one of them has been removed."""
-    found = by_ids(db, ids)
+    rows = db.scalars(_BY_IDS, {"ids": list(ids)})
+    found = {identity.id: identity for identity in map(_decode, rows)}
     return tuple(found[each] for each in ids) if found.keys() == set(ids) else None
 
 

@@ -7,16 +7,14 @@ from sqlalchemy import Connection, select
 from shipseal.store.tables import builds, policies, reviews, search_counts
 
 
-def policy_scopes(db: Connection, tenant: str) -> list[tuple[str, str]]:
-    """List each service and environment with a policy. The service is empty where it is for all."""
-    query = select(policies.c.service, policies.c.environment).filter_by(tenant=tenant).distinct()
-    return [(row.service, row.environment) for row in db.execute(query)]
+def scopes(db: Connection, tenant: str) -> Iterator[tuple[str, str]]:
+    """Yield each service and environment with a policy, and then each with a sealed release.
 
-
-def sealed_scopes(db: Connection, tenant: str) -> list[tuple[str, str]]:
-    """List each service and environment with a sealed release."""
-    query = select(*search_counts.c["service", "environment"]).filter_by(tenant=tenant)
-    return [(row.service, row.environment) for row in db.execute(query)]
+    The service is empty where a policy is for all.
+    """
+    for table in (policies, search_counts):
+        query = select(table.c.service, table.c.environment).filter_by(tenant=tenant)
+        yield from db.execute(query.distinct()).all()
 
 
 def environments_of(db: Connection, tenant: str, service: str) -> Iterator[str]:

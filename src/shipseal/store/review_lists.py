@@ -17,12 +17,14 @@ from sqlalchemy import (
 
 from shipseal.errors import InputError
 from shipseal.messages.api import ReviewQuery
+from shipseal.messages.decode import parse_time
 from shipseal.model.identity import Caller
 from shipseal.model.names import check_text
 from shipseal.model.review import Label
 from shipseal.store.reviews import StoredReview, decode
 from shipseal.store.scope import in_scope
-from shipseal.store.tables import keys, reviews, seals
+from shipseal.store.seals import HAS_REVOKED_KEY
+from shipseal.store.tables import reviews, seals
 
 
 def page(db: Connection, caller: Caller, query: ReviewQuery) -> tuple[list[StoredReview], str]:
@@ -69,9 +71,11 @@ def _matching(caller: Caller, query: ReviewQuery) -> list[ColumnElement[bool]]:
     elif not set(query.state) >= set(get_args(Label)):
         conditions.append(or_(*map(_labelled, dict.fromkeys(query.state))))
     if query.since:
-        conditions.append(reviews.c.updated >= _stamp("since", query.since))
+        since = parse_time(query.since, datetime.time.min, "since")
+        conditions.append(reviews.c.updated >= since.isoformat(timespec="microseconds"))
     if query.until:
-        conditions.append(reviews.c.updated <= _stamp("until", _end_of(query.until)) + "Z")
+        until = parse_time(query.until, datetime.time.max, "until")
+        conditions.append(reviews.c.updated <= until.isoformat(timespec="microseconds") + "Z")
     return conditions
 
 
@@ -80,11 +84,10 @@ def _labelled(label: Label) -> ColumnElement[bool]:
     same_seal = seals.c.seal_sha256 == reviews.c.seal_sha256
     # A seal that was taken in has no review of its own.
     own = and_(same_seal, or_(seals.c.review == reviews.c.id, seals.c.review == ""))
-    dead_key = seals.c.key_id.in_(select(keys.c.id).where(keys.c.revoked))
     of_seal = {
-        "sealed": and_(own, ~seals.c.revoked, ~dead_key),
+        "sealed": and_(own, ~seals.c.revoked, ~HAS_REVOKED_KEY),
         "revoked": and_(own, seals.c.revoked),
-        "key_revoked": and_(own, ~seals.c.revoked, dead_key),
+        "key_revoked": and_(own, ~seals.c.revoked, HAS_REVOKED_KEY),
         "repeated": and_(same_seal, ~own),
         "replaced": ~same_seal,
     }
@@ -97,26 +100,3 @@ def _labelled(label: Label) -> ColumnElement[bool]:
         by_a_person = reviews.c.rejected_by != ""
         return and_(reviews.c.state == "refused", by_a_person if label == "rejected" else true())
     return reviews.c.state == ("rejected" if label == "not_allowed" else label)
-
-
-def _end_of(text: str) -> str:
-    """Give a date's last moment, and leave any other text as it is."""
-    try:
-        return f"{datetime.date.fromisoformat(text)}T23:59:59.999999"
-    except ValueError:
-        return text
-
-
-def _stamp(name: str, text: str) -> str:
-    """Write a date or a time as the store does, so that text order is time order."""
-    try:
-        moment = datetime.datetime.fromisoformat(text)
-        if moment.tzinfo:
-            moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{text[:60]!r} is not a date or a time",
-            source=name,
-            remedy="Write it as 2031-06-30 or 2031-06-30T12:00:00Z. In an address, + is %2B.",
-        ) from None
-    return moment.isoformat(timespec="microseconds")

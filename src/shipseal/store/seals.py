@@ -21,7 +21,7 @@ from shipseal.canonical import canonical, digest
 from shipseal.model.identity import Caller
 from shipseal.model.review import Standing
 from shipseal.packages.versions import may_be_commit, release_order
-from shipseal.store import keys, search_index
+from shipseal.store import keys, search_index, tables
 from shipseal.store.builds import ReleaseKey
 from shipseal.store.database import has_table, insert_rows
 from shipseal.store.scope import in_scope
@@ -66,6 +66,9 @@ _OTHERS = (
     .where(seals.c.version.not_in(bindparam("passed_over", expanding=True)))
     .limit(1)
 )
+#: `standing` as a condition: a seal whose key was revoked.
+HAS_REVOKED_KEY = seals.c.key_id.in_(select(tables.keys.c.id).where(tables.keys.c.revoked))
+_STANDING = select(seals.c.document).where(*_SCOPE, seals.c.revoked == false(), ~HAS_REVOKED_KEY)
 _BELOW = _OTHERS.where(
     seals.c.version_order > b"", seals.c.version_order <= bindparam("order")
 ).order_by(seals.c.version_order.desc(), seals.c.id.desc())
@@ -176,15 +179,8 @@ def current(db: Connection, tenant: str, service: str, environment: str) -> Seal
     scope = {"its_tenant": tenant, "its_service": service, "its_environment": environment}
 
     def first_standing(*order: ColumnElement[Any]) -> SealedRelease | None:
-        query = select(seals.c.document).where(*_SCOPE, seals.c.revoked == false()).order_by(*order)
-        revoked_keys = set()
-        # Nearly always the first stands, so the rest is read only if it does not.
-        for rows in (query.limit(1), query.offset(1)):
-            for sealed in map(decode, db.scalars(rows, scope).all()):
-                if sealed.key_id not in revoked_keys and not is_withdrawn(db, sealed):
-                    return sealed
-                revoked_keys.add(sealed.key_id)
-        return None
+        row = db.scalar(_STANDING.order_by(*order).limit(1), scope)
+        return None if row is None else decode(row)
 
     last = first_standing(seals.c.id.desc())
     if last is None or not release_order(last.version):

@@ -8,6 +8,7 @@ import msgspec
 from sqlalchemy import (
     CTE,
     BindParameter,
+    Column,
     ColumnElement,
     Connection,
     Select,
@@ -93,6 +94,11 @@ def _distinct_entries() -> Select[Any]:
 
 
 _DISTINCT = _distinct_entries()
+#: Joins a source with the seal that it belongs to.
+_ITS_SEAL = and_(
+    *(tables.seals.c[name] == sources.c[name] for name in ("tenant", "service", "version")),
+    tables.seals.c.environment == sources.c.sealed_in,
+)
 
 
 def totals(db: Connection, scope: Scope) -> Totals:
@@ -156,18 +162,9 @@ def sealed_with(
     """
     table = tables.seals
     keys = {key_number(each[:DIGEST_PREFIX]) for each in digests}
-    spans = (
-        select(*entries.c["tenant", "service", "series", "since", "until", "document"])
-        .where(entries.c.tenant == tenant, entries.c.key.in_(_inline(keys)))
-        .cte("spans")
-        .prefix_with("MATERIALIZED")
-    )
-    its_seal = and_(
-        *(table.c[name] == sources.c[name] for name in ("tenant", "service", "version")),
-        table.c.environment == sources.c.sealed_in,
-    )
+    spans = _spans(tenant, keys, entries.c.document)
     query = select(table.c.id, table.c.document, spans.c.document)
-    query = query.join_from(spans, sources, _within(spans)).join(table, its_seal)
+    query = query.join_from(spans, sources, _within(spans)).join(table, _ITS_SEAL)
     query = query.where(spans.c.series == "artifacts", sources.c.sealed_in == environment)
     found: dict[int, tuple[bytes, set[str]]] = {}
     for number, document, entry in db.execute(query) if keys else ():
@@ -202,6 +199,13 @@ def _runs_now() -> ColumnElement[bool]:
     return select(1).where(*its, tables.runs.c.until == "").exists()
 
 
+def _spans(tenant: str, keys: set[int], column: Column[Any], *where: ColumnElement[bool]) -> CTE:
+    """Select a column of the entries under these keys, with the numbers that have each entry."""
+    query = select(*entries.c["tenant", "service", "series", "since", "until"], column)
+    query = query.where(entries.c.tenant == tenant, entries.c.key.in_(_inline(keys)), *where)
+    return query.cte("spans").prefix_with("MATERIALIZED")
+
+
 def _within(spans: CTE) -> ColumnElement[bool]:
     """Give the condition for the sources that have an entry."""
     return and_(
@@ -215,21 +219,11 @@ def _hits(scope: Scope, handles: Collection[Handle]) -> Select[Any]:
     """A row for each entry and source. Its `seal` is null if the release is out of scope."""
     table = tables.seals
     seal = select(table.c.id).where(
-        *(table.c[name] == sources.c[name] for name in ("tenant", "service", "version")),
-        table.c.environment == sources.c.sealed_in,
-        scope.covers(table),
-        _runs_now() if scope.running else true(),
+        _ITS_SEAL, scope.covers(table), _runs_now() if scope.running else true()
     )
-    spans = (
-        select(*entries.c["tenant", "service", "series", "since", "until", "fingerprint"])
-        .where(
-            entries.c.tenant == scope.caller.tenant,
-            entries.c.key.in_(_inline({handle.key for handle in handles})),
-            entries.c.fingerprint.in_(_inline({handle.fingerprint for handle in handles})),
-        )
-        .cte("spans")
-        .prefix_with("MATERIALIZED")
-    )
+    wanted = entries.c.fingerprint.in_(_inline({handle.fingerprint for handle in handles}))
+    keys = {handle.key for handle in handles}
+    spans = _spans(scope.caller.tenant, keys, entries.c.fingerprint, wanted)
     columns = sources.c["series", "source", "review", "time"]
     query = select(seal.scalar_subquery().label("seal"), spans.c.fingerprint, *columns)
     # What a review in another environment saw is shown only to those who may see that review.

@@ -24,7 +24,7 @@ from shipseal.errors import RefusedError
 from shipseal.model.facts import Facts
 from shipseal.model.origin import read_index
 from shipseal.model.verdict import Verdict
-from shipseal.store import blobs, builds, search_entries, tables
+from shipseal.store import blobs, builds, reviews, search_entries, tables
 from shipseal.store.builds import ReleaseKey
 from shipseal.store.database import has_table, insert_new, insert_rows
 from shipseal.store.search_entries import Series
@@ -92,25 +92,6 @@ class ReviewDigests(NamedTuple):
     manifest_sha256: str
     facts_sha256: str
     verdict_sha256: str
-
-
-class _Manifested(Struct):
-    manifest_sha256: str
-
-
-class _Judgement(Struct):
-    inputs: _Manifested
-    facts_sha256: str
-    verdict_sha256: str
-
-
-class _Review(Struct):
-    """What the index reads of a stored review."""
-
-    id: str
-    updated: str
-    judgement: _Judgement | None = None
-    seal_sha256: str = ""
 
 
 class _Scans(Struct):
@@ -215,16 +196,11 @@ def _every_seal(db: Connection) -> Iterator[Sealed]:
 
 def _other_reviews(db: Connection, sealed: Sealed) -> Iterator[ReviewDigests]:
     """The reviews of the sealed manifest since it was sealed, and those of its replaced seals."""
-    table = tables.reviews
-    query = select(table.c.environment, table.c.document).order_by(table.c.updated, table.c.id)
-    query = query.filter_by(tenant=sealed.tenant, service=sealed.service, version=sealed.version)
-    rows = [(where, msgspec.json.decode(row, type=_Review)) for where, row in db.execute(query)]
-    since = next((each.updated for _, each in rows if each.id == sealed.review), sealed.time[:19])
-    for environment, review in rows:
-        seen, sealed_here = (
-            review.judgement,
-            review.seal_sha256 and environment == sealed.environment,
-        )
+    rows = reviews.of_release(db, ReleaseKey(sealed.tenant, sealed.service, sealed.version))
+    since = next((each.updated for each in rows if each.id == sealed.review), sealed.time[:19])
+    for review in reversed(rows):
+        seen, environment = review.judgement, review.request.environment
+        sealed_here = review.seal_sha256 and environment == sealed.environment
         if not seen or review.id == sealed.review or not (review.updated >= since or sealed_here):
             continue
         if seen.inputs.manifest_sha256 == sealed.manifest_sha256:

@@ -26,6 +26,10 @@ def _texts(*names: str) -> list[Column[str]]:
     return [Column(name, Text, nullable=False) for name in names]
 
 
+def _key(*names: str) -> list[Column[str]]:
+    return [Column(name, Text, primary_key=True) for name in names]
+
+
 def _optional_texts(*names: str) -> list[Column[str]]:
     return [Column(name, Text, nullable=False, server_default=text("''")) for name in names]
 
@@ -38,12 +42,12 @@ def _bytes(name: str) -> Column[bytes]:
     return Column(name, LargeBinary, nullable=False)
 
 
-blobs = Table("blobs", metadata, Column("sha256", Text, primary_key=True), _bytes("data"))
+blobs = Table("blobs", metadata, *_key("sha256"), _bytes("data"))
 
 keys = Table(
     "keys",
     metadata,
-    Column("id", Text, primary_key=True),
+    *_key("id"),
     *_texts("use", "pem", "not_before", "not_after"),
     Column("revoked", Boolean, nullable=False),
 )
@@ -52,14 +56,14 @@ keys = Table(
 successions = Table(
     "successions",
     metadata,
-    Column("successor", Text, primary_key=True),
+    *_key("successor"),
     _bytes("document"),  # Succession
 )
 
 identities = Table(
     "identities",
     metadata,
-    Column("id", Text, primary_key=True),
+    *_key("id"),
     *_texts("tenant", "name"),
     _bytes("document"),  # Identity
     UniqueConstraint("tenant", "name", name="identities_name"),
@@ -69,15 +73,14 @@ identities = Table(
 credentials = Table(
     "credentials",
     metadata,
-    Column("handle", Text, primary_key=True),
-    Column("identity", Text, primary_key=True),
+    *_key("handle", "identity"),
 )
 
 #: One-use tokens that have been used, until they would have expired.
 nonces = Table(
     "nonces",
     metadata,
-    Column("id", Text, primary_key=True),
+    *_key("id"),
     Column("expires", BigInteger, nullable=False),
     Index("nonces_expiry", "expires"),
 )
@@ -85,8 +88,7 @@ nonces = Table(
 idempotency = Table(
     "idempotency",
     metadata,
-    Column("identity", Text, primary_key=True),
-    Column("key", Text, primary_key=True),
+    *_key("identity", "key"),
     *_texts("request_sha256"),
     _bytes("result"),
 )
@@ -114,13 +116,13 @@ builds = Table(
 contributors = Table(
     "contributors",
     metadata,
-    *(Column(name, Text, primary_key=True) for name in ("tenant", "service", "version", "name")),
+    *_key("tenant", "service", "version", "name"),
 )
 
 reviews = Table(
     "reviews",
     metadata,
-    Column("id", Text, primary_key=True),
+    *_key("id"),
     *_texts("tenant", "service", "version", "environment", "state", "context", "updated"),
     _bytes("document"),  # StoredReview
     #: While it runs: when a worker should next take it, in seconds since the epoch.
@@ -169,10 +171,7 @@ seals = Table(
 lost_revocations = Table(
     "lost_revocations",
     metadata,
-    *(
-        Column(name, Text, primary_key=True)
-        for name in ("tenant", "service", "version", "environment")
-    ),
+    *_key("tenant", "service", "version", "environment"),
     *_texts("time", "reason"),
 )
 
@@ -226,15 +225,14 @@ rechecks = Table(
 recheck_marks = Table(
     "recheck_marks",
     metadata,
-    *_texts("tenant", "service", "version", "environment"),
+    *_key("tenant", "service", "version", "environment"),
     _bytes("document"),  # Mark
-    PrimaryKeyConstraint("tenant", "service", "version", "environment"),
 )
 
 recheck_schedules = Table(
     "recheck_schedules",
     metadata,
-    Column("sources", Text, primary_key=True),
+    *_key("sources"),
     Column("due", Double, nullable=False),
     _bytes("document"),  # Attempts
 )
@@ -268,9 +266,8 @@ search_sources = Table(
 search_counts = Table(
     "search_counts",
     metadata,
-    *_texts("tenant", "service", "environment"),
+    *_key("tenant", "service", "environment"),
     *_numbers("releases", "unscanned", "unreadable"),
-    PrimaryKeyConstraint("tenant", "service", "environment"),
 )
 
 log_entries = Table(
@@ -294,7 +291,7 @@ log_nodes = Table(
 log_head = Table(
     "log_head",
     metadata,
-    Column("origin", Text, primary_key=True),
+    *_key("origin"),
     Column("size", BigInteger, nullable=False),
     *_texts("checkpoint"),
 )
@@ -302,7 +299,7 @@ log_head = Table(
 subscriptions = Table(
     "subscriptions",
     metadata,
-    Column("id", Text, primary_key=True),
+    *_key("id"),
     #: The review is empty for a webhook.
     *_texts("tenant", "review"),
     #: An operator made it, so its address needs no other leave.
@@ -312,7 +309,7 @@ subscriptions = Table(
 )
 
 #: The secrets of webhooks and sessions, encrypted, since the tools can read the database.
-secrets = Table("secrets", metadata, Column("name", Text, primary_key=True), *_texts("encrypted"))
+secrets = Table("secrets", metadata, *_key("name"), *_texts("encrypted"))
 
 outbox = Table(
     "outbox",

@@ -19,12 +19,11 @@ def require_environment(db: DbConnection, caller: Caller, environment: str) -> N
     """Raise NotFoundError unless the environment has a policy or a seal that the caller may see."""
     check_name("environment", environment)
     names: set[str] = set()
-    for scopes in (known.policy_scopes, known.sealed_scopes):
-        for service, name in scopes(db, caller.tenant):
-            if name not in names and caller.may(SEE, service or None, name):
-                names.add(name)
-        if environment in names:
-            return
+    for service, name in known.scopes(db, caller.tenant):
+        if name not in names and caller.may(SEE, service or None, name):
+            if name == environment:
+                return
+            names.add(name)
     raise NotFoundError(
         f"there is no environment {environment!r}",
         remedy=f"Name one of these: {some(sorted(names), 20)}."

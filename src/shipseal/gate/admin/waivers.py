@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from shipseal.canonical import digest
 from shipseal.errors import InputError
@@ -127,19 +127,9 @@ def _unannounced(
 def _listed(
     environment: str, waiver: Waiver, today: datetime.date, releases: tuple[str, ...] = ()
 ) -> ListedWaiver:
-    return ListedWaiver(
-        id=waiver.id,
-        environment=environment,
-        service=waiver.service,
-        owner=waiver.owner,
-        reason=waiver.reason,
-        expires=waiver.expires,
-        days_left=(waiver.expires - today).days,
-        component=waiver.component,
-        path=waiver.path,
-        rule=waiver.rule,
-        releases=releases,
-    )
+    fields = {name: value for name, value in asdict(waiver).items() if name != "except_rules"}
+    days_left = (waiver.expires - today).days
+    return ListedWaiver(**fields, environment=environment, days_left=days_left, releases=releases)
 
 
 def _notice(waiver: ListedWaiver, time: str) -> Notice:

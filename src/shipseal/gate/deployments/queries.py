@@ -3,10 +3,10 @@
 import datetime
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 
-from shipseal.errors import InputError, NotFoundError, RefusedError
+from shipseal.errors import NotFoundError, RefusedError
 from shipseal.gate.access import visibility
+from shipseal.messages.decode import parse_time
 from shipseal.messages.deployments import (
     Cluster,
     Running,
@@ -122,14 +122,4 @@ def timeline(db: DbConnection, scope: Scope, before: int | None, most: int) -> l
 
 def _moment(text: str) -> str:
     """Write a time as the records do. A date stands for its last second, in UTC."""
-    with suppress(ValueError):
-        return f"{datetime.date.fromisoformat(text).isoformat()}T23:59:59Z"
-    try:
-        moment = datetime.datetime.fromisoformat(text.upper())
-        moment = moment.replace(tzinfo=moment.tzinfo or datetime.UTC).astimezone(datetime.UTC)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{text[:60]!r} is not a date or a time",
-            remedy="Write it as 2031-06-30 or 2031-06-30T12:00:00Z. In an address, + is %2B.",
-        ) from None
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return parse_time(text, datetime.time.max).isoformat(timespec="seconds") + "Z"

@@ -1,6 +1,6 @@
 """Whose decisions count, and what became of the others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
@@ -17,6 +17,8 @@ from shipseal.store import blobs, builds, decisions, identities
 from shipseal.store.database import DbConnection
 from shipseal.store.decisions import Content, StoredDecision
 from shipseal.store.reviews import Evaluation, StoredReview
+
+_Status = Literal["counts", "lapsed", "stands", "withdrawn", "later"]
 
 
 def holds_role(identity: Identity, review: StoredReview) -> bool:
@@ -109,7 +111,21 @@ def history(
     heard = {
         (e.identity, e.approval.decision, e.approval.digest) for e in given if e.approval in held
     }
-    return tuple(_described(db, review, evaluation, each, heard) for each in given)
+
+    def bearing(one: StoredDecision) -> tuple[_Status, str]:
+        if one.withdrawn:
+            return "withdrawn", f"It was withdrawn at {one.withdrawn}."
+        if _is_later(review, one):
+            return "later", "It was given after this review had ended."
+        if one.is_rejection:
+            changed = _changes_since(db, review, one, evaluation)
+            since = f" Since then, {changed}." if changed else ""
+            return "stands", f"It has not been withdrawn.{since}"
+        if (one.identity, one.approval.decision, one.approval.digest) in heard:
+            return "counts", ""
+        return "lapsed", f"It lapsed: {_why_lapsed(db, review, one, evaluation)}."
+
+    return tuple(_described(each, *bearing(each)) for each in given)
 
 
 def what_changed(db: DbConnection, service: str, old: Content, new: Content, when: str = "") -> str:
@@ -125,33 +141,10 @@ def what_changed(db: DbConnection, service: str, old: Content, new: Content, whe
     return text
 
 
-def _described(
-    db: DbConnection,
-    review: StoredReview,
-    evaluation: Evaluation | None,
-    given: StoredDecision,
-    heard: Collection[tuple[str, str, str]],
-) -> PastDecision:
-    approval = given.approval
-    status: Literal["counts", "lapsed", "stands", "withdrawn", "later"]
-    if given.withdrawn:
-        status, note = "withdrawn", f"It was withdrawn at {given.withdrawn}."
-    elif _is_later(review, given):
-        status, note = "later", "It was given after this review had ended."
-    elif given.is_rejection:
-        status, note = "stands", "It has not been withdrawn."
-        if changed := _changes_since(db, review, given, evaluation):
-            note += f" Since then, {changed}."
-    elif (given.identity, approval.decision, approval.digest) in heard:
-        status, note = "counts", ""
-    else:
-        status, note = "lapsed", f"It lapsed: {_why_lapsed(db, review, given, evaluation)}."
+def _described(given: StoredDecision, status: _Status, note: str) -> PastDecision:
+    fields = msgspec.structs.asdict(given.approval)
     return PastDecision(
-        **msgspec.structs.asdict(approval),
-        number=given.number,
-        review=given.review,
-        status=status,
-        note=note,
+        **fields, number=given.number, review=given.review, status=status, note=note
     )
 
 

@@ -13,7 +13,7 @@ from shipseal.model.identity import Caller
 from shipseal.model.records import Approval
 from shipseal.model.review import RUNNING
 from shipseal.policy.evaluate import EVALUATOR
-from shipseal.store import blobs, decisions, reviews, seals
+from shipseal.store import blobs, decisions, seals
 from shipseal.store.database import DbConnection
 from shipseal.store.decisions import StoredDecision
 from shipseal.store.reviews import Evaluation, StoredReview
@@ -256,7 +256,7 @@ def _waiting(transaction: Transaction, review: StoredReview) -> list[StoredRevie
     """List the reviews of the same version and environment that wait for approval, oldest first."""
     asked = review.request
     scope = {"service": asked.service, "version": asked.version, "environment": asked.environment}
-    found = reviews.in_states(transaction.db, review.tenant, ("needs_approval",), **scope)
+    found = lifecycle.awaiting_approval(transaction, **scope)
     return sorted(found, key=lambda each: each.updated)
 
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import msgspec
-
 from shipseal.gate.reviews import approvers, queries
 from shipseal.limits import LIMITS
 from shipseal.messages.api import ReviewQuery
@@ -11,8 +9,6 @@ from shipseal.model.identity import Caller
 from shipseal.model.review import ReviewSummary
 from shipseal.store.database import DbConnection
 from shipseal.store.reviews import StoredReview
-
-WAITING = ReviewQuery(state=("needs_approval",), limit=LIMITS.page_size)
 
 
 class Inbox(NamedTuple):
@@ -32,7 +28,8 @@ def inbox(db: DbConnection, caller: Caller, cursor: str = "") -> Inbox:
     mine: list[ReviewSummary] = []
     others: list[ReviewSummary] = []
     while True:
-        found, cursor = queries.page(db, caller, msgspec.structs.replace(WAITING, cursor=cursor))
+        query = ReviewQuery(state=("needs_approval",), limit=LIMITS.page_size, cursor=cursor)
+        found, cursor = queries.page(db, caller, query)
         for review in found:
             (mine if waits_for(db, caller, review) else others).append(queries.summary(db, review))
         if not cursor or len(mine) >= LIMITS.page_size:

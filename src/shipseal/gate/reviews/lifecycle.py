@@ -112,17 +112,16 @@ def notice_of(review: StoredReview) -> Notice:
     )
 
 
+def awaiting_approval(transaction: Transaction, **scope: str) -> list[StoredReview]:
+    """List the tenant's reviews that wait for approval. An empty value in `scope` matches all."""
+    return reviews.in_states(transaction.db, transaction.tenant, ("needs_approval",), **scope)
+
+
 def wake(
     transaction: Transaction, why: str, *, service: str = "", environment: str = "", but: str = ""
 ) -> None:
     """Queue the reviews that wait for approval, `but` one, since their inputs have changed."""
-    for review in reviews.in_states(
-        transaction.db,
-        transaction.tenant,
-        ("needs_approval",),
-        service=service,
-        environment=environment,
-    ):
+    for review in awaiting_approval(transaction, service=service, environment=environment):
         if review.id != but:
             move(transaction, review, "received", why)
 
@@ -138,8 +137,7 @@ def note_contributor(transaction: Transaction, release: ReleaseKey, actor: Actor
     """Note who recorded or submitted a release, and have reviews that they approved count anew."""
     if not builds.note_contributor(transaction.db, release, actor):
         return
-    scope = {"service": release.service, "version": release.version}
-    for review in reviews.in_states(transaction.db, release.tenant, ("needs_approval",), **scope):
+    for review in awaiting_approval(transaction, service=release.service, version=release.version):
         counted = review.judgement.approvals if review.judgement else ()
         if any(each.approver in actor.names for each in counted):
             move(transaction, review, "received", f"{actor} may no longer approve this release.")
@@ -163,8 +161,7 @@ def note_authors(
     ]
     if not new:
         return
-    scope = {"service": release.service, "version": release.version}
-    for review in reviews.in_states(transaction.db, release.tenant, ("needs_approval",), **scope):
+    for review in awaiting_approval(transaction, service=release.service, version=release.version):
         counted = review.judgement.approvals if review.judgement else ()
         if environments is not None and review.request.environment not in environments:
             continue
