@@ -16,6 +16,7 @@ from shipseal.store.tables import log_entries
 from tests.audit.quarter import rows
 from tests.store.test_recovery import backed_up, review, roll_back
 from tests.support import cli
+from tests.support.codes import raises_code
 from tests.support.deployment import embedded, served
 
 ALWAYS = ("--since", "2020-01-01", "--until", "2099-12-31")
@@ -43,7 +44,7 @@ def test_a_home_of_the_first_release_audits(tmp_path, monkeypatch):
     assert (made.counts["releases"], made.proof) == (3, "signed_statement")
     assert shipseal.verify_audit(made.folder, trust=folder / "trust.json") == made
     (made.folder / "access.csv").unlink()
-    with pytest.raises(shipseal.RefusedError, match=r"access\.csv"):
+    with raises_code("audit_altered", shipseal.RefusedError, r"access\.csv"):
         shipseal.verify_audit(made.folder, trust=folder / "trust.json")
 
 

@@ -8,6 +8,7 @@ import pytest
 from shipseal.audit.check import check_folder
 from shipseal.errors import DeniedError, RefusedError
 from tests.audit.quarter import rows
+from tests.support.codes import raises_code
 
 
 def everything_in(folder):
@@ -75,7 +76,7 @@ def test_tenants_see_nothing_of_each_other_but_a_key_s_revocation(gate, tmp_path
     gate.export(theirs := tmp_path / "theirs", "guest")
     assert rows(theirs, "releases", "release", "standing") == [("kiosk@1", "key_revoked")]
     assert "payroll" not in everything_in(theirs)
-    with pytest.raises(RefusedError, match="visitors"):
+    with raises_code("key_untrusted", RefusedError, "visitors"):
         check_folder(theirs, gate.trust(), None)
     assert gate.export(tmp_path / "ours").summary()["proof"] == "signed_statement"
     assert "kiosk" not in everything_in(tmp_path / "ours")

@@ -112,8 +112,8 @@ def test_keys_with_an_empty_store_start_no_history_and_block_no_restore(
         home.database.write_bytes(b"")
     keys_before = set(home.keys.iterdir())
     for command in ("init", "list"):
-        result = embedded.run(command, env=env)
-        assert (result.code, "is empty" in result.err) == (2, True)
+        result = embedded.run(command, "--json", env=env)
+        assert (result.code, result.json["code"]) == (2, "store_missing")
     assert set(home.keys.iterdir()) == keys_before
     embedded.ok("store", "restore", "gate.backup", env=env)
     embedded.ok("log", "verify", env=env)

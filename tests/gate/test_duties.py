@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -22,6 +23,7 @@ from shipseal.model.identity import Provider, Right
 from shipseal.seal.contents import check_sealable
 from shipseal.trust.keys import SigningKey
 from shipseal.trust.tokens import issue_grant, issue_token
+from tests.support.codes import raises_code
 
 TWO = "[tests]\n[approvals]\nrequired = 2\n"
 
@@ -54,7 +56,7 @@ def test_an_author_cannot_approve_under_any_of_their_names(desk, author):
     give(desk, "ann", aliases=("work@example.org", "Ann-GH"), provider=provider)
     review = waiting(desk, authors=(Author(author, "commit"),))
     assert desk.view(review).barred == (Barred("ann", f"wrote the commit (as {author})"),)
-    with pytest.raises(DeniedError, match="wrote the commit"):
+    with raises_code("own_release", DeniedError, re.escape(author)):
         desk.decide(review, "ann")
     assert desk.view(review).decisions == ()
     assert desk.decide(review, "ben") == "sealed"
@@ -104,7 +106,7 @@ def test_each_group_needs_a_person_of_its_own_and_replay_checks_that(desk):
     assert ben == Approver("ben", ("legal",), ("b@example.org",))
     assert sealed.provenance.links == (Link("ticket", "https://example.org/1"),)
     for wrong in ({"approvers": (ann,)}, {"authors": (Author("B@example.org"),)}):
-        with pytest.raises(RefusedError, match="approvals"):
+        with raises_code("not_sealable", RefusedError, "approvals"):
             check_sealable(sealed.verdict, sealed.approvals, replace(sealed.provenance, **wrong))
 
 
@@ -145,7 +147,7 @@ def test_one_key_is_removed_with_its_sessions_and_the_rest_stays(desk):
     cookie = sessions.begin(desk.gate, caller_of(desk, old))
     give(desk, "ann", public_key=new.public.pem, groups=("a", "b"), aliases=("x",))
     assert sessions.resume(desk.gate, cookie)
-    with pytest.raises(NotFoundError, match="does not name one key"):
+    with raises_code("not_found", NotFoundError, "key of"):
         take(desk, "ann", keys=("",))
     take(desk, "ann", keys=(old.public.id[:8],), groups=("a",))
     with pytest.raises(UnauthenticatedError):

@@ -19,6 +19,7 @@ from shipseal.model.identity import Right
 from shipseal.model.review import Label
 from shipseal.render.document import as_document
 from shipseal.render.sheet import review_sheet
+from tests.support.codes import raises_code
 
 
 @pytest.mark.parametrize("state", ["revoked", "key_revoked"])
@@ -38,7 +39,7 @@ def test_a_dead_seal_is_never_shown_as_sealed_or_handed_out(desk, state):
         task = desk.read(review_task, desk.stored(review), desk.url)
         assert "seal" not in [each.name for each in task.artifacts]
         assert "revoked" in task.status.message.parts[0].text
-        with pytest.raises(RefusedError, match="revoked"):
+        with raises_code("release_revoked" if state == "revoked" else state, RefusedError):
             desk.seal(review)
     assert first in desk.ids(state)
     assert first not in desk.ids("sealed")

@@ -109,8 +109,9 @@ def test_a_loss_that_no_file_covers_must_be_accepted(embedded):
     roll_back(gate)
     before = gate.state()
     for files in ((), (older,)):
-        result = gate.run("store", "recover", *files)
-        assert (result.code, "--accept-loss" in result.err, gate.state()) == (1, True, before)
+        result = gate.run("store", "recover", *files, "--json")
+        assert (result.code, result.json["code"]) == (1, "recovery_incomplete")
+        assert gate.state() == before
     assert gate.ok("store", "recover", older, "--accept-loss")["gaps"]
     assert review(gate, f"{shop}@1.1").code == 0
 

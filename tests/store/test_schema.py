@@ -70,6 +70,8 @@ def test_a_writer_sees_past_its_locks_whatever_the_servers_default(postgres):
 
 def test_an_absent_server_is_explained_without_its_password(embedded):
     url = f"postgresql://gate:hunter2@/gate?host={embedded.folder}"
-    result = embedded.run("list", env={"SHIPSEAL_DATABASE_URL": url, "SHIPSEAL_DEBUG": None})
-    assert (result.code, "not available" in result.err) == (5, True)
-    assert "hunter2" not in result.err
+    result = embedded.run(
+        "list", "--json", env={"SHIPSEAL_DATABASE_URL": url, "SHIPSEAL_DEBUG": None}
+    )
+    assert (result.code, result.json["code"]) == (5, "store_unavailable")
+    assert "hunter2" not in result.err + result.out

@@ -69,15 +69,16 @@ def test_a_home_moves_to_postgres_whole_and_only_once(on_sqlite, postgres):
     gate, url = on_sqlite, postgres.new_database()
     past, log, before = give_a_past(gate), gate.ok("log", "verify"), gate.state()
 
-    early = gate.run("list", env=at(url))
-    assert (early.code, "store move" in early.err) == (2, True)
+    early = gate.run("list", "--json", env=at(url))
+    assert (early.code, early.json["code"]) == (2, "store_missing")
     in_use = gate.run("store", "move", env=at(url))
     assert (in_use.code, "shipseal down" in in_use.err) == (2, True)
 
     gate.gate.database.close()
     assert gate.ok("store", "move", env=at(url))["root"] == log["root"]
-    for stale in (gate.run("list"), gate.run("store", "move", env=at(postgres.new_database()))):
-        assert (stale.code, "was moved" in stale.err) == (2, True)
+    again = gate.run("store", "move", "--json", env=at(postgres.new_database()))
+    for stale in (gate.run("list", "--json"), again):
+        assert (stale.code, stale.json["code"]) == (2, "store_moved")
     with reopened(gate, url) as moved:
         assert moved.state() == before
         check_it_goes_on(moved, *past)
@@ -93,7 +94,7 @@ def test_a_move_that_was_cut_short_is_finished_by_the_next(on_sqlite, postgres, 
         patch.setattr(schema, "mark_moved", crash)
         assert on_sqlite.run("store", "move", env=at(url)).code != 0
     on_sqlite.ok("store", "move", env=at(url))
-    assert "was moved" in on_sqlite.run("list").err
+    assert on_sqlite.run("list", "--json").json["code"] == "store_moved"
 
 
 def test_a_move_overwrites_no_gate(on_sqlite, postgres, tmp_path):
@@ -146,8 +147,8 @@ def test_a_backup_whose_log_was_edited_is_not_restored(on_sqlite):
     with closing(sqlite3.connect(on_sqlite.folder / "gate.backup")) as db, db:
         db.execute("UPDATE log_entries SET entry = CAST(replace(entry, 'owner', 'other') AS BLOB)")
     lose_the_database(on_sqlite)
-    result = on_sqlite.run("store", "restore", "gate.backup")
-    assert (result.code, "edited" in result.err) == (1, True)
+    result = on_sqlite.run("store", "restore", "gate.backup", "--json")
+    assert (result.code, result.json["code"]) == (1, "log_altered")
     assert not on_sqlite.home.database.exists()
 
 
