@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from xml.etree.ElementTree import Element, ParseError, XMLParser, iterparse
 from xml.parsers.expat import errors
 
@@ -28,13 +28,23 @@ _ENDED_EARLY = {
 }
 
 
+class _RootReached(Exception):  # noqa: N818
+    """A parser's target, which stops the parser at the first element."""
+
+    tag = ""
+
+    def start(self, tag: str, _attributes: object) -> None:
+        self.tag = tag
+        raise self
+
+
 def root_name(data: bytes) -> str:
     """Return the root element's name without its namespace, refusing entity declarations."""
     stream, encoding = _opened(data)
-    with _explained():
-        parser = Defused.DefusedXMLParser(encoding=encoding)
-        _, root = next(iter(Defused.iterparse(stream, ("start",), parser)))
-    return str(root.tag).rpartition("}")[2]
+    root = _RootReached()
+    with _explained(), suppress(_RootReached):
+        Defused.parse(stream, Defused.DefusedXMLParser(target=root, encoding=encoding))
+    return root.tag.rpartition("}")[2]
 
 
 def walk(data: bytes, names: frozenset[str]) -> Iterator[tuple[Element, list[Element]]]:
