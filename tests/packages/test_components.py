@@ -3,7 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shipseal.errors import InputError
-from shipseal.packages.components import Component, label, make_component, merge_components
+from shipseal.packages.components import (
+    Component,
+    label,
+    make_component,
+    merge_components,
+    sort_components,
+)
 
 ENTRIES = st.lists(
     st.builds(
@@ -55,9 +61,10 @@ def test_another_ecosystem_or_version_is_another_item():
 
 @given(ENTRIES, st.randoms(use_true_random=False))
 def test_neither_order_nor_grouping_shows(entries, random):
-    merged = merge_components(entries)
+    merged = sort_components(merge_components(entries))
     random.shuffle(entries)
-    assert merge_components([*merge_components(entries[:3]), *entries[3:]]) == merged
+    regrouped = merge_components([*merge_components(entries[:3]), *entries[3:]])
+    assert sort_components(regrouped) == merged
     assert merge_components(merged) == merged == tuple(sorted(merged))
 
 

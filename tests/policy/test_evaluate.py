@@ -222,6 +222,22 @@ def test_order_never_matters(before, now, components):
     )
 
 
+@given(st.permutations(range(8)), st.permutations(range(4, 12)))
+def test_the_order_in_which_an_inventory_lists_its_components_never_shows(now, before):
+    policy = (
+        "[licenses]\nallow = ['MIT']\n[changes]\n[vulnerabilities]\n"
+        "[components]\ndeny = ['pkg:npm/p1', 'pkg:npm/p2']\n"
+        "[approvals]\nwhen = ['new-component', 'new-license', 'major-upgrade']"
+    )
+
+    def verdict(now, before):
+        listed = [component(f"pkg:npm/p{n}@{n}", "ISC" if n < 6 else "MIT") for n in now]
+        had = [component(f"pkg:npm/p{n}@5", "MIT") for n in before]
+        return judge(policy, release(*listed), earlier(*had), vulnerabilities=(advisory(),))
+
+    assert verdict(now, before) == verdict(sorted(now), sorted(before))
+
+
 @given(ANY, ANY, evidence(["affected"]))
 def test_worse_evidence_never_improves_a_rule(before, now, worse):
     more = {kind: now[kind] + worse[kind] for kind in now}

@@ -13,7 +13,7 @@ from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.model.artifacts import Artifact
 from shipseal.model.names import check_name, check_version
-from shipseal.packages.components import Component, merge_components
+from shipseal.packages.components import Component, merge_components, sort_components
 
 SCHEMA: Final = "shipseal.release.v1"
 _SHA256 = re.compile(r"[0-9a-f]{64}")
@@ -44,7 +44,7 @@ def normalise(draft: Manifest) -> Manifest:
         raise InputError("a component has no name")
     return msgspec.structs.replace(
         draft,
-        components=merge_components(draft.components),
+        components=sort_components(merge_components(draft.components)),
         artifacts=_distinct(draft.artifacts),
         exclude=tuple(sorted(set(draft.exclude))),
     )

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from shipseal.errors import InputError
-from shipseal.packages.purl import read_purl, with_version
+from shipseal.packages.purl import read_any_purl, read_plain_purl, with_version
 from shipseal.packages.url_credentials import without_credentials
 
 
@@ -36,10 +36,8 @@ def make_component(
     A purl gives it its name. A URL may stand for the version or the name, and loses its user name
     and password.
     """
-    # Testing here saves a call for nearly every component.
-    if "//" in purl or "%2" in purl:
-        purl = without_credentials(purl)
-    if parts := read_purl(purl) if purl else None:
+    # A plain purl can hold a URL only in its qualifiers, which are dropped.
+    if parts := read_plain_purl(purl) or read_any_purl(purl := without_credentials(purl)):
         purl, epoch, name, purl_version = parts
         if version != purl_version:
             version = without_credentials(version.strip())
@@ -82,7 +80,10 @@ def label(component: Component) -> str:
 
 
 def merge_components(components: Iterable[Component]) -> tuple[Component, ...]:
-    """Merge and sort components: one for each purl, or for each name and version without one."""
+    """Merge components: one for each purl, or for each name and version without one.
+
+    They stay in the order given. No verdict depends on that, and only a digest needs them sorted.
+    """
     entries = list(components)
     if len({entry.purl or (entry.name, entry.version) for entry in entries}) < len(entries):
         groups: dict[str | tuple[str, str], list[Component]] = {}
@@ -91,10 +92,13 @@ def merge_components(components: Iterable[Component]) -> tuple[Component, ...]:
         entries = [_merged(group) if len(group) > 1 else group[0] for group in groups.values()]
     if any(names != _distinct(names) for names in {entry.licenses for entry in entries}):
         entries = [replace(entry, licenses=_distinct(entry.licenses)) for entry in entries]
-    # Names compare several times faster than whole components, and leave little to reorder.
-    entries.sort(key=attrgetter("name"))
-    entries.sort()
     return tuple(entries)
+
+
+def sort_components(components: Iterable[Component]) -> tuple[Component, ...]:
+    """Put components in their canonical order."""
+    # Names compare several times faster than whole components, and leave little to reorder.
+    return tuple(sorted(sorted(components, key=attrgetter("name"))))
 
 
 def _merged(entries: Sequence[Component]) -> Component:

@@ -8,6 +8,8 @@ joins npm packages that differ in letter case, and keeps apart NuGet and PyPI na
 import re
 from urllib.parse import quote, unquote
 
+from shipseal.packages.url_credentials import without_credentials
+
 _CASELESS = frozenset(
     {"alpm", "apk", "bitbucket", "bitnami", "composer", "deb", "github"}
     | {"hex", "luarocks", "nuget", "oci", "pub", "pypi"}
@@ -16,11 +18,13 @@ _CASELESS = frozenset(
 _OFTEN_LOWERED = ("pkg:cargo/", "pkg:golang/", "pkg:npm/")
 #: Here the namespace is the distribution, which nobody says as part of the name.
 DISTRIBUTED = frozenset({"alpm", "apk", "deb", "rpm"})
+_SHOWN_OTHERWISE = DISTRIBUTED | {"maven"}
 
-_SEGMENT = r"(?:[A-Za-z0-9._~-]++|%40|%2B)++"
+_NAME, _VERSION = "[A-Za-z0-9._~-]", "[A-Za-z0-9._~:-]"
+#: Nearly every purl: no empty segment, and no escape but the `@` of an npm scope, and `+`.
 _PLAIN = re.compile(
-    rf"(pkg:([a-z]++)/({_SEGMENT}(?:/{_SEGMENT})*+)(?:@((?:[A-Za-z0-9._~:-]++|%2B)++))?)"
-    r"(\?[^#]*+)?"
+    rf"(pkg:([a-z]++)/((?:%40)?+{_NAME}++(?:/{_NAME}++|%2B{_NAME}*+)*+)"
+    rf"(?:@({_VERSION}++(?:%2B{_VERSION}*+)*+)|))(\?[^#]*+|)"
 )
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~:/-]*")
 _EPOCH = re.compile(r"[?&]epoch=([^&]*)", re.IGNORECASE)
@@ -35,16 +39,21 @@ def normal_purl(text: str) -> tuple[str, str] | None:
 
 def read_purl(text: str) -> tuple[str, str, str, str] | None:
     """Parse a purl into its normal form, epoch, name as written and version, or return None."""
-    match = _PLAIN.fullmatch(text)
-    if match is None:
-        return read_any_purl(text)
+    return read_plain_purl(text) or read_any_purl(text)
+
+
+def read_plain_purl(text: str) -> tuple[str, str, str, str] | None:
+    """Parse a purl that is spelled in the usual way, quickly. Return None for any other text."""
+    if (match := _PLAIN.fullmatch(text)) is None:
+        return None
     normal, kind, path, version, qualifiers = match.groups("")
     if "%" in normal:
         path = path.replace("%40", "@").replace("%2B", "+")
         version = version.replace("%2B", "+")
     if kind in _CASELESS and _folded(kind, path) != path:
         normal = _joined(kind, path, version)
-    return normal, _epoch(qualifiers) if qualifiers else "", _display(kind, path), version
+    name = _display(kind, path) if kind in _SHOWN_OTHERWISE else path
+    return normal, qualifiers and _epoch(qualifiers), name, version
 
 
 def read_any_purl(text: str) -> tuple[str, str, str, str] | None:
@@ -132,5 +141,5 @@ def _quoted(text: str) -> str:
 
 
 def _epoch(qualifiers: str) -> str:
-    match = _EPOCH.search(qualifiers)
-    return unquote(match[1]).strip() if match else ""
+    match = "epoch" in qualifiers.lower() and _EPOCH.search(qualifiers)
+    return without_credentials(unquote(match[1]).strip()) if match else ""

@@ -121,7 +121,7 @@ def _new_license(inputs: RuleInputs, _: Sequence[RuleResult]) -> str:
     # `MIT OR GPL-3.0-only` in the baseline named the GPL, and bound nobody to it.
     new |= {str(term) for term in now if not _is_met(term, before) and not _licenses({term}) & new}
     sources = _sources(inputs.manifest.components, new) if new else {}
-    named = [f"{name} (in {some(sources[name], 3)})" for name in sorted(new)]
+    named = [f"{name} (in {some(sorted(sources[name]), 3)})" for name in sorted(new)]
     return _listing("New licences", [*named, *inputs.changes.relicensed])
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Raw
 
 from shipseal.errors import InputError, UnusableReportError
-from shipseal.packages.components import Component
+from shipseal.packages.components import Component, sort_components
 from shipseal.readers.document import Document
 from shipseal.readers.inventory import nothing_listed, read_listed
 from shipseal.readers.inventory.formats import is_attestation
@@ -59,7 +59,7 @@ def _inspect(document: Document) -> Inspection:
         if not (document.is_json and recognise_stream(document)):
             raise
         inventory = None
-    if inventory and (components := inventory.components):
+    if inventory and (components := sort_components(inventory.components)):
         return Inspection(
             "inventory", inventory.format, {"components": len(components)}, components
         )

@@ -47,8 +47,11 @@ def check_json_nesting(data: bytes) -> None:
     if b"\\" in data:
         data = data.translate(None, _NOT_STRUCTURE_OR_ESCAPE)
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = data.translate(_ONE_BRACKET, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
+    marks = data.translate(_ONE_BRACKET, _NOT_STRUCTURE)
+    brackets = marks.translate(None, b'"')
+    # If every quote has a partner right beside it, no string holds a bracket.
+    if 2 * marks.count(b'""') < len(marks) - len(brackets):
+        brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     room, before = LIMITS.nesting, 2 * len(brackets)
     while room and len(brackets) < 0.9 * before:
         room, before = room - 1, len(brackets)

@@ -22,7 +22,7 @@ from shipseal.model.origin import Origin, checked_origin
 from shipseal.model.signed import Signed, Wanted
 from shipseal.model.subjects import commit_in
 from shipseal.model.verdict import Baseline, Circumstances
-from shipseal.packages.components import Component
+from shipseal.packages.components import Component, sort_components
 from shipseal.policy.evaluate import evaluate_case
 from shipseal.policy.parse import Policy
 from shipseal.readers.inventory import (
@@ -134,8 +134,9 @@ def read_baseline(path: str | Path, *, omit_dev: bool = False, service: str = ""
 
 
 def read_components(paths: Sequence[str | Path], omit_dev: bool) -> tuple[Component, ...]:
-    """Read the inventories at these paths, and merge their components."""
-    return merge_inventories(read_inventory_files(paths).values(), omit_dev=omit_dev)
+    """Read the inventories at these paths, and merge and sort their components."""
+    listed = read_inventory_files(paths).values()
+    return sort_components(merge_inventories(listed, omit_dev=omit_dev))
 
 
 def read_inventory_files(paths: Sequence[str | Path]) -> dict[str, Inventory]:

@@ -29,7 +29,7 @@ EACH_SAMPLE = pytest.mark.parametrize(
 
 
 def described(content, name="file"):
-    return [describe(each) for each in read_inventory(name, encoded(content)).components]
+    return [describe(each) for each in sorted(read_inventory(name, encoded(content)).components)]
 
 
 @EACH_SAMPLE
@@ -145,7 +145,7 @@ def test_limits(monkeypatch, limit):
 def test_omit_dev_keeps_what_any_file_needs_at_run_time():
     files = [("poetry.lock", POETRY.encode()), ("requirements.txt", b"Birch==2")]
     assert len(read_inventories(files, omit_dev=False)) == 3
-    assert [each.name for each in read_inventories(files, omit_dev=True)] == ["Birch", "Moss_Table"]
+    assert {each.name for each in read_inventories(files, omit_dev=True)} == {"Birch", "Moss_Table"}
 
 
 def test_an_inventory_that_omit_dev_empties_is_refused():

@@ -82,7 +82,7 @@ THIRD_PARTY = {
 
 @pytest.mark.parametrize(("tool", "components", "expected"), OWN.values(), ids=OWN)
 def test_the_releases_own_packages_are_not_its_dependencies(tool, components, expected):
-    assert dropped(tool, *components) == expected
+    assert sorted(dropped(tool, *components)) == sorted(expected)
 
 
 @pytest.mark.parametrize(("tool", "components"), THIRD_PARTY.values(), ids=THIRD_PARTY)
