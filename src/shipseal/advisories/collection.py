@@ -2,10 +2,10 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Callable
 from io import BytesIO
 
+from shipseal import zips
 from shipseal.advisories.osv import read_json
 from shipseal.advisories.records import Advisories, Catalog, Record, newest_copies
 from shipseal.errors import InputError
@@ -98,14 +98,10 @@ class Collection:
                 files = [one for one in files if self.wants(name, one.filename)]
                 self._reserve(name, [one.file_size for one in files])
                 for done, member in enumerate(files, 1):
-                    # The other methods unpack without a bound, whatever size a member declares.
-                    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                        raise ValueError(f"{member.filename} is not stored or deflated")
-                    with archive.open(member) as file:
-                        content = file.read(member.file_size + 1)
+                    content = zips.read_member(archive, member)
                     self._add_json(f"{name}/{member.filename}", content)
                     self.progress(done, len(files))
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        except zips.DAMAGE as error:
             raise InputError(
                 f"the archive cannot be read: {str(error)[:200]}",
                 source=name,

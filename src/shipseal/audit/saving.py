@@ -4,12 +4,12 @@ import os
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 
+from shipseal import zips
 from shipseal.audit.check import files_in
 from shipseal.audit.paths import is_safe
 from shipseal.audit.statement import SIGNATURE, STATEMENT, Statement
@@ -100,9 +100,9 @@ def _unpack(archive: bytes, folder: Path) -> None:
                     raise zipfile.BadZipFile(f"it has the path {member.filename[:200]!r}")
                 path = folder / member.filename
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with packed.open(member) as source, path.open("xb") as file:
+                with zips.open_member(packed, member) as source, path.open("xb") as file:
                     shutil.copyfileobj(source, file)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except zips.DAMAGE as error:
         raise ServiceError(
             f"the gate's answer is not an audit: {error}", code="unexpected_reply"
         ) from None

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from shipseal import zips
 from shipseal.limits import LIMITS
 from shipseal.redaction import holds_token
 from shipseal.screening.addresses import addresses_in, hold_credentials, remove_credentials
@@ -72,7 +73,7 @@ def holds_secret(data: bytes) -> bool:
                 if room < 0 or depth == _DEPTH:
                     return True
                 waiting.append((each, depth + 1))
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError):
+    except zips.DAMAGE:
         return True
     return False
 
@@ -122,8 +123,5 @@ def _unpacked(data: bytes, room: int) -> Iterator[bytes]:
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for info in archive.infolist():
-            # zipfile cannot bound what the other methods inflate to.
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile
-            with archive.open(info) as member:
+            with zips.open_member(archive, info) as member:
                 yield _RUN.sub(b"", member.read(room + 1))

@@ -1,10 +1,10 @@
 """The zip that holds a seal's members. Nothing read from it is trusted yet."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from io import BytesIO
 
+from shipseal import zips
 from shipseal.errors import RefusedError
 from shipseal.limits import LIMITS
 
@@ -23,8 +23,6 @@ INVENTORIES = "inventories.json"
 COPIES = "inventories/"
 
 MAGIC = b"PK\x03\x04"
-# zipfile raises each of these for one kind of damage or another.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:
@@ -53,7 +51,7 @@ class Container:
             )
         try:
             self._archive = zipfile.ZipFile(BytesIO(data))
-        except _DAMAGE:
+        except zips.DAMAGE:
             raise RefusedError(
                 "it is damaged or cut short", remedy="Fetch it again.", code="seal_damaged"
             ) from None
@@ -63,8 +61,7 @@ class Container:
                 raise RefusedError(
                     f"the member {info.orig_filename[:200]!r} is repeated", code="seal_damaged"
                 )
-            # zipfile cannot bound what the other methods inflate to.
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if info.compress_type not in zips.BOUNDED_METHODS:
                 raise RefusedError(
                     "a member is compressed in a way that no seal is", code="seal_damaged"
                 )
@@ -86,8 +83,6 @@ class Container:
                 code="seal_too_large",
             )
         try:
-            with self._archive.open(name) as member:
-                # Asked for everything, zipfile inflates it all before it looks at the stated size.
-                return member.read(size + 1)
-        except (*_DAMAGE, KeyError):
+            return zips.read_member(self._archive, self._archive.getinfo(name))
+        except (*zips.DAMAGE, KeyError):
             raise RefusedError(f"the member {name!r} is damaged", code="seal_damaged") from None

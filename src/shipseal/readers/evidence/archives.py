@@ -5,12 +5,12 @@ import gzip
 import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Container, Iterator
 from functools import cache, partial
 from io import BytesIO
 from typing import IO, Any
 
+from shipseal import zips
 from shipseal.limits import MIB
 from shipseal.readers.evidence.folders import HEAD_BYTES, Told, has_report_extension, tell
 
@@ -24,16 +24,7 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZ": bz2.open,
     b"\xfd7": lzma.open,
 }
-_UNREADABLE = (
-    OSError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_UNREADABLE = (*zips.DAMAGE, OSError, lzma.LZMAError, tarfile.TarError)
 
 
 class _TooLargeError(Exception):
@@ -114,7 +105,7 @@ def _members(name: str, file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]
     if mark == b"PK":
         with zipfile.ZipFile(file) as archive:
             for entry in archive.infolist():
-                with archive.open(entry) as member:
+                with zips.open_member(archive, entry) as member:
                     yield entry.filename, 0, member
         return
     stream = _COMPRESSIONS[mark](file) if mark in _COMPRESSIONS else file

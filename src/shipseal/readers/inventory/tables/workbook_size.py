@@ -9,6 +9,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 
+from shipseal import zips
 from shipseal.errors import InputError
 from shipseal.limits import LIMITS, MIB
 from shipseal.readers import xml_stream
@@ -32,7 +33,7 @@ def check_size(data: bytes) -> None:
             )
         area = 0
         for member in archive.infolist():
-            content, name = archive.read(member), member.filename.lower()
+            content, name = zips.read_member(archive, member), member.filename.lower()
             if name == "content.xml":
                 cells = _in_ods(content)
             elif re.search(r"worksheets/[^/]*\.bin$", name):
