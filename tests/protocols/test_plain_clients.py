@@ -1,6 +1,8 @@
 """The integrity exchange from a client that has nothing but HTTP, and no token."""
 
 import json
+import socket
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -62,3 +64,10 @@ def test_an_unknown_method_is_not_found(gate):
         for url in (gate.tools, http.get(CARD).json()["url"]):
             reply = rpc(http, url, "no/such", {})
             assert (reply["id"], reply["error"]["code"]) == ("1", -32601)
+
+
+def test_headers_that_never_end_are_cut_off(single):
+    address = urlsplit(single.reviewer)
+    with socket.create_connection((address.hostname, address.port), timeout=10) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nx-filler: " + b"x" * 66_000)
+        assert connection.recv(12).startswith(b"HTTP/1.1 4")

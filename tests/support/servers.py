@@ -5,7 +5,7 @@ import contextlib
 import anyio
 from anyio.from_thread import start_blocking_portal
 
-from shipseal.hosting.listener import Listener, bind, http_server
+from shipseal.hosting.listener import LOOP_OPTIONS, Listener, bind, http_server
 
 
 def free_socket():
@@ -33,7 +33,11 @@ def running(service, bound, listener=None):
             finally:
                 server.should_exit = True
 
-    with bound, start_blocking_portal() as portal, portal.wrap_async_context_manager(served()):
+    with (
+        bound,
+        start_blocking_portal(backend_options=LOOP_OPTIONS) as portal,
+        portal.wrap_async_context_manager(served()),
+    ):
         yield
 
 

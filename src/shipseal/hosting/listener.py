@@ -21,6 +21,9 @@ from shipseal.messages.addresses import Origin, is_loopback, normal_url, origin_
 from shipseal.settings import Settings
 from shipseal.telemetry import logs
 
+#: For anyio. With uvloop, a service spends less of its time in the event loop.
+LOOP_OPTIONS = {"use_uvloop": True}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Listener:
@@ -111,7 +114,7 @@ def run_service(
 
     logs.start(settings, sys.stderr)
     with bind(listener.host, listener.port) as bound:
-        anyio.run(main)
+        anyio.run(main, backend_options=LOOP_OPTIONS)
 
 
 async def serve(app: ASGIApp, listener: Listener, bound: socket.socket) -> None:
@@ -139,6 +142,8 @@ def http_server(app: ASGIApp, listener: Listener) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         interface="asgi3",
+        # Left to choose, uvicorn may take httptools, which puts no limit on a request's headers.
+        http="h11",
         lifespan="off",
         ws="none",
         log_config=None,
