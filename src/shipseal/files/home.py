@@ -1,6 +1,8 @@
 """The home folder: private keys, the SQLite database, and what `up` keeps."""
 
 import fcntl
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +17,7 @@ from shipseal.settings import Settings
 from shipseal.trust.keys import SigningKey
 
 _KEY_ID = "[0-9a-f]" * 64
+_KEY_FILE = re.compile(rf"{_KEY_ID}\.")
 
 
 def read_key(path: Path) -> SigningKey:
@@ -93,9 +96,7 @@ class Home:
 
     def signer_uris(self) -> dict[str, str]:
         """Map the id of each key outside the home that has been in a store to its URI."""
-        paths = self.keys.glob(f"{_KEY_ID}.signer")
-        used = (path.stem for path in paths if not path.with_suffix(".unused").exists())
-        return {key_id: self.signer_uri(key_id) for key_id in used}
+        return {key_id: self.signer_uri(key_id) for key_id in self._used("signer")}
 
     def offer(self, key_id: str) -> None:
         """Let a gate of this home take a key as its next sealing key."""
@@ -120,9 +121,13 @@ class Home:
 
     def used_key_ids(self) -> frozenset[str]:
         """Return the ids of the reviewer's keys here that have been in a store."""
-        files = set(self.keys.glob(f"{_KEY_ID}.*"))
-        keys = (path for path in files if path.suffix in (".pem", ".signer"))
-        return frozenset(path.stem for path in keys if path.with_suffix(".unused") not in files)
+        return frozenset(self._used("pem", "signer"))
+
+    def _used(self, *suffixes: str) -> list[str]:
+        """List the ids of the keys that have such a file, and are not marked as unused."""
+        names = os.listdir(self.keys) if self.keys.is_dir() else []  # noqa: PTH208
+        files = [name.split(".", 1) for name in names if _KEY_FILE.match(name)]
+        return [key for key, suffix in files if suffix in suffixes and f"{key}.unused" not in names]
 
     def has_history(self) -> bool:
         """Tell whether a gate was ever made with this home, whatever became of its store."""

@@ -80,7 +80,7 @@ class Database:
             if self.is_postgres:
                 db.execution_options(isolation_level="REPEATABLE READ")
             else:
-                db.exec_driver_sql("BEGIN")
+                _begin(db, "DEFERRED")
             yield db
 
     def query(self, ask: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
@@ -99,7 +99,7 @@ class Database:
                 yield db
         else:
             with self._sqlite_writer, _explained(), self.engine.begin() as db:
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin(db, "IMMEDIATE")
                 yield db
 
     def share(self) -> None:
@@ -210,13 +210,18 @@ def postgres_options(url: URL, *, read_only: bool = False) -> dict[str, Any]:
     }
 
 
+def _begin(db: Connection, kind: str) -> None:
+    """Start an SQLite transaction, on the driver's own cursor, which costs far less."""
+    db.connection.cursor().execute(f"BEGIN {kind}")
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
     except IntegrityError:
         raise
-    except (DatabaseError, InterfaceError, PoolTimeoutError) as error:
+    except (DatabaseError, InterfaceError, PoolTimeoutError, sqlite3.DatabaseError) as error:
         raise unavailable(getattr(error, "orig", error)) from error
 
 

@@ -46,9 +46,9 @@ def labels_of(status: int) -> tuple[Label, ...]:
 def review_task(db: Connection, review: StoredReview, url: str, *, artifacts: bool = True) -> Task:
     """Show a review as a task, with its verdict and seal once it has them."""
     task = Task(id=review.id, context_id=review.context)
-    text = queries.summary(db, review).message or f"{review.release} is under review."
-    if artifacts and review.state not in RUNNING:
-        view = queries.view(db, review)
+    view = queries.view(db, review) if artifacts and review.state not in RUNNING else None
+    text = (view or queries.summary(db, review)).message or f"{review.release} is under review."
+    if view:
         sheet = review_sheet(view)
         # As text: a data part would turn its integers into floats.
         document = encode_review(view, sheet.outcome)

@@ -136,6 +136,8 @@ def _current(db: DbConnection, states: Sequence[_State], service: str) -> Stored
     newest = states[0]
     if not newest.is_set:
         return None
+    if known := _KEPT_TEXTS.get((newest.lineage, service)):
+        return newest.stored(known.content)
     effective = newest.flattened(db, service)
     # An earlier version may be one that today's rules refuse.
     with suppress(InputError):

@@ -31,6 +31,8 @@ class Worker:
     ) -> None:
         self._gate, self._watcher, self._reader, self._steps = gate, watcher, reader, steps
         self._busy: set[str] = set()
+        #: Something waits for a review in hand to end, and so is woken when one does.
+        self._awaited = False
         self._stopping = False
 
     async def run(self) -> None:
@@ -55,6 +57,7 @@ class Worker:
                 for review_id in due:
                     await self.attempt(review_id)
                 if not due:
+                    self._awaited = True
                     await pause()
 
     async def attempt(self, review_id: str, *, queued: bool = False) -> None:
@@ -101,7 +104,9 @@ class Worker:
         except ShipsealError as error:
             logs.log("reviewer", "store unavailable", error=type(error).__name__)
             return []
-        return [each for each in due if each not in self._busy][: CONCURRENCY - len(self._busy)]
+        taken = [each for each in due if each not in self._busy][: CONCURRENCY - len(self._busy)]
+        self._awaited |= len(taken) < len(due)
+        return taken
 
     async def _take(self, review_id: str) -> None:
         try:
@@ -111,7 +116,9 @@ class Worker:
             await anyio.sleep(1)
         finally:
             self._busy.discard(review_id)
-            self._watcher.announce("")
+            if self._awaited:
+                self._awaited = False
+                self._watcher.announce("")
 
     async def _review(self, held: lease.Lease) -> ShipsealError | None:
         try:
