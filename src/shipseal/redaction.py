@@ -5,7 +5,7 @@ the match, or cannot hold the start of another attempt.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -84,6 +84,14 @@ _SECRETS = (
         by_word=True,
     ),
 )
+#: The pattern of each token, by its hints. Addresses are left out: in a whole file, only the
+#: file's syntax tells where they end.
+TOKEN_HINTS = {
+    hint: secret.pattern
+    for secret in _SECRETS
+    if not secret.by_word and secret.hints[0] not in ("://", "%2f%2f")
+    for hint in secret.hints
+}
 
 
 def redact(text: str) -> str:
@@ -100,20 +108,19 @@ def holds_credential(text: str) -> bool:
     return any(re.search(each.pattern, text) for each in _SECRETS if not each.by_word)
 
 
-def holds_token(text: str) -> bool:
-    """Tell whether a text of any size holds a token or a private key, by shape alone."""
-    lowered = text.lower()
-    for hints, pattern, by_word in _SECRETS:
-        # A whole file's addresses need the file's syntax to tell where they end.
-        if by_word or hints[0] in ("://", "%2f%2f"):
-            continue
-        shape = re.compile(pattern)
-        for hint in hints:
-            at = lowered.find(hint)
-            while at >= 0:
-                if shape.search(text, max(at - _NEAR, 0), at + _FAR):
-                    return True
-                at = lowered.find(hint, at + _NEAR)
+def holds_token(text: str, hints: Container[str] = TOKEN_HINTS) -> bool:
+    """Tell whether a text of any size holds a token or a private key, by shape alone.
+
+    A caller that knows which of `TOKEN_HINTS` the text holds passes those as `hints`.
+    """
+    wanted = {hint: pattern for hint, pattern in TOKEN_HINTS.items() if hint in hints}
+    lowered = text.lower() if wanted else ""
+    for hint, pattern in wanted.items():
+        at = lowered.find(hint)
+        while at >= 0:
+            if re.compile(pattern).search(text, max(at - _NEAR, 0), at + _FAR):
+                return True
+            at = lowered.find(hint, at + _NEAR)
     return False
 
 

@@ -6,9 +6,12 @@ import json
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shipseal.readers.inventory import read_inventory
 from shipseal.screening.inventories import holds_secret, without_secrets
+from shipseal.screening.literals import Literals
 from shipseal.workflows.inventories import read_and_copy
 from tests.support.inventories import SAMPLES, envelope, statement, workbook
 
@@ -51,9 +54,9 @@ def kept(tmp_path, name, data):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_only_the_credential_is_removed(spelling, encoding):
-    for given, wanted in ADDRESSES.items():
-        before, after = (sbom(SPELLINGS[spelling](url)).encode(encoding) for url in (given, wanted))
-        assert without_secrets(before) == after, given
+    for leaky, wanted in ADDRESSES.items():
+        before, after = (sbom(SPELLINGS[spelling](url)).encode(encoding) for url in (leaky, wanted))
+        assert without_secrets(before) == after, leaky
 
 
 @pytest.mark.parametrize(
@@ -127,3 +130,10 @@ def test_a_token_in_a_version_that_is_an_address_stays_out_of_the_manifest(tmp_p
     assert state == "cleaned"
     assert SECRET not in repr((copy, listed))
     assert [read_inventory("items.json", copy)] == list(listed.values())
+
+
+@given(st.lists(st.sampled_from([b"a.b", b"A.B", b"axb", b"\\/", b"\xff", b"\n", b"a."])))
+def test_one_pass_finds_the_literals_that_a_search_for_each_finds(pieces):
+    data, wanted = b"".join(pieces), ("a.b", ".ba", "\\/\\/", "A.")
+    expected = {each for each in wanted if each.lower().encode() in data.lower()}
+    assert Literals(wanted).found_in(data) == expected

@@ -4,6 +4,7 @@ What is removed holds no quote, bracket or line end, so the text around it keeps
 """
 
 import re
+from collections.abc import Container
 from urllib.parse import unquote
 
 from shipseal.packages.url_credentials import without_query_secrets
@@ -15,12 +16,12 @@ _SLASHES = (
 )
 #: A purl's `repository_url` may have no scheme.
 _QUALIFIER = "_url="
-_STARTS = (*(slash * 2 for slash in _SLASHES), _QUALIFIER)
+STARTS = (*(slash * 2 for slash in _SLASHES), _QUALIFIER)
 _REST = r'(?:[^\x00-\x20"<>\\]++|\\(?![nrt])[^\x00-\x20])*+'
 #: Most addresses are a host and a path, with no `@` but that of an npm scope.
 _NOT_PLAIN = r'(?![\w.-]++(?:/@?[\w.+~-]*+)*+["<\x00-\x20])'
 _ANY_SLASH = "|".join(map(re.escape, _SLASHES))
-_ADDRESS = re.compile(rf"(?:{'|'.join(map(re.escape, _STARTS))}){_REST}")
+_ADDRESS = re.compile(rf"(?:{'|'.join(map(re.escape, STARTS))}){_REST}")
 _SCHEME = re.compile(r"(?i)(?:https?|ftps?)(?::|%3A|%253A)\Z")
 _SCHEME_LENGTH = len("https%253A")
 _PLACEHOLDER = re.compile(r"\$\{[\w.:]+\}|\$[A-Z_]+|\*+|")
@@ -46,12 +47,15 @@ _USER_INFO = (
 _HAS_AT = re.compile(r"@|%40|%2540")
 
 
-def addresses_in(text: str) -> str:
-    """List a text's addresses that may hold a credential, a line each, with their schemes."""
+def addresses_in(text: str, starts: Container[str]) -> str:
+    """List a text's addresses that may hold a credential, a line each, with their schemes.
+
+    `starts` has those of `STARTS` that the text holds.
+    """
     found: set[str] = set()
-    for start in _STARTS:
+    for start in STARTS:
         # A pattern that starts with a literal is found many times faster than `_ADDRESS`.
-        if start[0] in text and start in text:
+        if start in starts:
             for match in re.finditer(
                 re.escape(start) + (_NOT_PLAIN if start == "//" else "") + _REST, text
             ):

@@ -12,19 +12,22 @@ from urllib.parse import unquote
 
 from shipseal import zips
 from shipseal.limits import LIMITS
-from shipseal.redaction import holds_token
-from shipseal.screening.addresses import addresses_in, hold_credentials, remove_credentials
+from shipseal.redaction import TOKEN_HINTS, holds_token
+from shipseal.screening.addresses import STARTS, addresses_in, hold_credentials, remove_credentials
+from shipseal.screening.literals import Literals
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 #: A bundle holds an envelope, that a statement, and that an SBOM with attached texts.
 _DEPTH = 6
 #: Where envelopes and CycloneDX hold Base64. A `content` in hexadecimal is a digest.
-_ENCODED = (
-    re.compile(r'"payload"\s*+:\s*+"([^"]++)'),
-    re.compile(r'"base64Signature"\s*+:\s*+"([^"]++)'),
-    re.compile(r'"content"\s*+:\s*+"(?![0-9a-fA-F]*+")([\w+/=\\-]++)"'),
-    re.compile(r"""encoding=["']base64["'][^<>]{0,200}+>([^<]++)"""),
-)
+_ENCODED = {
+    '"payload"': re.compile(r'"payload"\s*+:\s*+"([^"]++)'),
+    '"base64Signature"': re.compile(r'"base64Signature"\s*+:\s*+"([^"]++)'),
+    '"content"': re.compile(r'"content"\s*+:\s*+"(?![0-9a-fA-F]*+")([\w+/=\\-]++)"'),
+    "encoding=": re.compile(r"""encoding=["']base64["'][^<>]{0,200}+>([^<]++)"""),
+}
+#: Each search starts at one of these, so it is made only in a file that holds that one.
+_LITERALS = Literals((*TOKEN_HINTS, *STARTS, *_ENCODED))
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([/\"])|([nrt]))?")
 #: A workbook splits a cell's text into runs where its style changes.
 _RUN = re.compile(rb"</t></r><r>(?:<rPr>(?:<[^<>]*/>)*+</rPr>)?<t[^<>]*>|</?text:span[^<>]*>")
@@ -64,10 +67,11 @@ def holds_secret(data: bytes) -> bool:
                 inner = _unpacked(content, room)
             else:
                 # Without its zero bytes, an address in UTF-16 or UTF-32 reads as in UTF-8.
-                text = content.replace(b"\0", b"").decode("latin-1")
-                if _shows_secret(text):
+                content = content.replace(b"\0", b"")
+                text, literals = content.decode("latin-1"), _LITERALS.found_in(content)
+                if _shows_secret(text, literals):
                     return True
-                inner = _payloads(text)
+                inner = _payloads(text, literals)
             for each in inner:
                 room -= len(each)
                 if room < 0 or depth == _DEPTH:
@@ -86,12 +90,12 @@ def _exact_codec(data: bytes) -> str:
     return "latin-1" if codec.startswith("utf-8") else codec
 
 
-def _shows_secret(text: str) -> bool:
-    written = addresses_in(text)
+def _shows_secret(text: str, literals: set[str]) -> bool:
+    written = addresses_in(text, literals)
     plain = html.unescape(_unescaped(written))
     once = unquote(plain)
     views = dict.fromkeys((written, plain, once, unquote(once)))
-    return holds_token(text) or any(
+    return holds_token(text, literals) or any(
         hold_credentials(view)
         or _ODD_PASSWORD.search(view)
         or (view != written and holds_token(view))
@@ -104,8 +108,9 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda m: chr(int(m[1], 16)) if m[1] else m[2] or "\n", text)
 
 
-def _payloads(text: str) -> Iterator[bytes]:
-    for encoded in {each for pattern in _ENCODED for each in pattern.findall(text)}:
+def _payloads(text: str, literals: set[str]) -> Iterator[bytes]:
+    keys = literals & _ENCODED.keys()
+    for encoded in {each for key in keys for each in _ENCODED[key].findall(text)}:
         try:
             # DSSE allows either alphabet, and this decoder takes both.
             yield base64.urlsafe_b64decode(_unescaped(encoded) + "==")

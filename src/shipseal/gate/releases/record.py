@@ -1,5 +1,6 @@
 """Recording a build, or a part of one."""
 
+import re
 import uuid
 from collections.abc import Sequence
 
@@ -31,6 +32,7 @@ from shipseal.store.reviews import StoredReview
 
 #: Canonical JSON escapes each quote in a string, so no name can spell this.
 _NO_COMPONENTS = b'"components":[]'
+_ENCODED_SLASH = re.compile(b"%2(?:52)?[Ff]")
 
 Files = Sequence[tuple[str, bytes]]
 
@@ -159,7 +161,7 @@ def check_request(request: RecordRequest, manifest: bytes) -> tuple[int, int]:
     if sha256(manifest) != request.manifest_sha256:
         raise RefusedError("the manifest does not match the digest that came with it")
     content = read_manifest(manifest)
-    if b"//" in manifest or b"%2" in manifest:
+    if b"//" in manifest or _ENCODED_SLASH.search(manifest):
         check_no_passwords(content.components)
     if (content.service, content.version) != (request.service, request.version):
         raise RefusedError(f"the manifest is that of {content.service}@{content.version}")
