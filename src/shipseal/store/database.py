@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -22,7 +23,6 @@ from sqlalchemy import (
     make_url,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -168,8 +168,9 @@ _inserting = cache(insert)
 
 
 @cache
-def _inserting_new(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
-    statement = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+def _inserting_new(dialect: str, table: Table) -> Any:
+    # Only the dialect in use is imported, since PostgreSQL's is slow to load.
+    statement = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     return statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
 
 
