@@ -111,7 +111,7 @@ def holds_credential(text: str) -> bool:
 def holds_token(text: str, hints: Container[str] = TOKEN_HINTS) -> bool:
     """Tell whether a text of any size holds a token or a private key, by shape alone.
 
-    A caller that knows which of `TOKEN_HINTS` the text holds passes those as `hints`.
+    A caller that knows which of `TOKEN_HINTS` the text may hold passes those as `hints`.
     """
     wanted = {hint: pattern for hint, pattern in TOKEN_HINTS.items() if hint in hints}
     lowered = text.lower() if wanted else ""

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from shipseal.readers.inventory import read_inventory
 from shipseal.screening.inventories import holds_secret, without_secrets
-from shipseal.screening.literals import Literals
+from shipseal.screening.literals import possible_literals
 from shipseal.workflows.inventories import read_and_copy
 from tests.support.inventories import SAMPLES, envelope, statement, workbook
 
@@ -132,8 +132,11 @@ def test_a_token_in_a_version_that_is_an_address_stays_out_of_the_manifest(tmp_p
     assert [read_inventory("items.json", copy)] == list(listed.values())
 
 
-@given(st.lists(st.sampled_from([b"a.b", b"A.B", b"axb", b"\\/", b"\xff", b"\n", b"a."])))
-def test_one_pass_finds_the_literals_that_a_search_for_each_finds(pieces):
-    data, wanted = b"".join(pieces), ("a.b", ".ba", "\\/\\/", "A.")
-    expected = {each for each in wanted if each.lower().encode() in data.lower()}
-    assert Literals(wanted).found_in(data) == expected
+@given(st.binary(), st.text(st.characters(codec="ascii")), st.binary())
+def test_a_literal_that_a_file_holds_in_any_case_is_never_ruled_out(before, literal, after):
+    data = before + literal.swapcase().encode() + after
+    assert possible_literals(data, [literal]) == {literal}
+
+
+def test_a_literal_that_a_file_lacks_is_ruled_out():
+    assert possible_literals(b'{"name": "ghost"}', ["ghp_", "ghost"]) == {"ghost"}

@@ -50,12 +50,12 @@ _HAS_AT = re.compile(r"@|%40|%2540")
 def addresses_in(text: str, starts: Container[str]) -> str:
     """List a text's addresses that may hold a credential, a line each, with their schemes.
 
-    `starts` has those of `STARTS` that the text holds.
+    `starts` has those of `STARTS` that the text may hold.
     """
     found: set[str] = set()
     for start in STARTS:
         # A pattern that starts with a literal is found many times faster than `_ADDRESS`.
-        if start in starts:
+        if start in starts and start in text:
             for match in re.finditer(
                 re.escape(start) + (_NOT_PLAIN if start == "//" else "") + _REST, text
             ):

@@ -14,7 +14,7 @@ from shipseal import zips
 from shipseal.limits import LIMITS
 from shipseal.redaction import TOKEN_HINTS, holds_token
 from shipseal.screening.addresses import STARTS, addresses_in, hold_credentials, remove_credentials
-from shipseal.screening.literals import Literals
+from shipseal.screening.literals import possible_literals
 
 _ZIP, _GZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 #: A bundle holds an envelope, that a statement, and that an SBOM with attached texts.
@@ -26,8 +26,8 @@ _ENCODED = {
     '"content"': re.compile(r'"content"\s*+:\s*+"(?![0-9a-fA-F]*+")([\w+/=\\-]++)"'),
     "encoding=": re.compile(r"""encoding=["']base64["'][^<>]{0,200}+>([^<]++)"""),
 }
-#: Each search starts at one of these, so it is made only in a file that holds that one.
-_LITERALS = Literals((*TOKEN_HINTS, *STARTS, *_ENCODED))
+#: Each search starts at one of these, so it is made only in a file that may hold that one.
+_LITERALS = (*TOKEN_HINTS, *STARTS, *_ENCODED)
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|([/\"])|([nrt]))?")
 #: A workbook splits a cell's text into runs where its style changes.
 _RUN = re.compile(rb"</t></r><r>(?:<rPr>(?:<[^<>]*/>)*+</rPr>)?<t[^<>]*>|</?text:span[^<>]*>")
@@ -68,7 +68,7 @@ def holds_secret(data: bytes) -> bool:
             else:
                 # Without its zero bytes, an address in UTF-16 or UTF-32 reads as in UTF-8.
                 content = content.replace(b"\0", b"")
-                text, literals = content.decode("latin-1"), _LITERALS.found_in(content)
+                text, literals = content.decode("latin-1"), possible_literals(content, _LITERALS)
                 if _shows_secret(text, literals):
                     return True
                 inner = _payloads(text, literals)
