@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench import inputs
+from bench import bare_review, inputs
 from bench.check import Offenders, check
 from bench.homes import new_home
 from bench.inputs import INVENTORY, POLICY
@@ -52,8 +52,12 @@ def _large(setting: Setting) -> Iterator[Row]:
     work = f"`review` of {size} against a baseline"
     yield compared(f"{work}, served", ours, "`check --previous`", with_baseline, 5)
     yield compared(f"{work}, served", ours, "`check` with no baseline", without)
-    [embedded] = race(setting.runs, home.review("--inventory", "next.json", holds=holds))
+    review = home.review("--inventory", "next.json", holds=holds)
+    bare = Command([sys.executable, bare_review.__file__, "next.json", "."], cwd=home.folder)
+    embedded, floor, with_baseline = race(setting.runs, review, bare, same_work)
     yield compared(f"{work}, embedded", embedded, "`check --previous`", with_baseline, 2.5)
+    only = "only listing, storing, zipping and unzipping the same"
+    yield compared(only, floor, "`check --previous`", with_baseline)
 
 
 def _small(setting: Setting) -> Iterator[Row]:
