@@ -8,11 +8,13 @@ from functools import partial
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
+from mcp.types import INVALID_PARAMS
 
 from shipseal.assistant.server import agent_server
 from shipseal.settings import Settings
 from shipseal.workflows.project import project_target
 from tests.support.builds import APPROVAL_POLICY
+from tests.support.codes import raises_code
 
 
 class Host:
@@ -110,7 +112,7 @@ def test_it_has_no_way_to_approve_record_or_change_the_policy(served, in_process
             *("list_releases", "request_review", "get_review"),
             *("running", "find"),
         }
-        with pytest.raises(MCPError, match="no such tool"):
+        with raises_code(INVALID_PARAMS, MCPError, "list_releases, request_review"):
             host.ask("approve", id=review["id"])
         for extra in ("policy", "evidence", "exceptions", "env"):
             assert extra in host.refusal("request_review", release=release, **{extra: "x"})
@@ -185,8 +187,8 @@ def test_a_persons_key_is_refused(embedded, in_process):
     embedded.ok("record", release, *embedded.build().flags)
     before = embedded.state()
     with in_process(embedded, "owner") as host:
-        assert "not an agent's" in host.refusal("request_review", release=release)
-        assert "not an agent's" in host.refusal("list_releases")
+        assert "person owner" in host.refusal("request_review", release=release)
+        assert "person owner" in host.refusal("list_releases")
     assert embedded.state() == before
 
 

@@ -5,6 +5,7 @@ import subprocess
 from shipseal.client.commits import commit_authors
 from shipseal.model.duties import Author
 from tests.support.builds import APPROVAL_POLICY
+from tests.support.codes import failure_of
 from tests.support.programs import program
 
 
@@ -53,8 +54,8 @@ def test_the_commits_author_is_refused_and_another_approves_several(embedded):
     for release in releases:
         asked = embedded.run("review", release, *embedded.build().flags)
         assert (asked.code, f"{writer} wrote the commit" in asked.out) == (4, True)
-    refused = embedded.run("approve", releases[0], who=writer, stdin="y\n")
-    assert (refused.code, "wrote the commit" in refused.err) == (5, True)
+    refused = embedded.run("approve", releases[0], "--json", who=writer, stdin="y\n")
+    assert (failure_of(refused), "commit" in refused.json["error"]) == ((5, "own_release"), True)
 
     result = embedded.run("approve", *releases, "--json", who=other, stdin="y\nn\ny\n")
     assert (result.code, list(result.json["not_approved"])) == (1, [releases[1]])

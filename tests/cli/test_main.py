@@ -9,6 +9,7 @@ from shipseal import __version__
 from shipseal.cli import main, output
 from shipseal.errors import Exit, RefusedError, ServiceError
 from tests.support.cli import run
+from tests.support.codes import failure_of
 from tests.support.programs import program
 
 
@@ -89,8 +90,8 @@ def test_debugging_shows_the_traceback(command):
 
 def test_wrong_usage_is_a_json_document_too():
     result = run("complation", "--json")
-    assert result.code == 2
-    assert "Did you mean 'completion'?" in result.json["error"]
+    assert failure_of(result) == (2, "usage")
+    assert "'completion'" in result.json["error"]
 
 
 def test_a_late_failure_prints_no_second_document(command):

@@ -18,6 +18,7 @@ from shipseal.model.review import STATE_EXIT_CODES
 from shipseal.render.render import render
 from tests.support import deployment, sheets
 from tests.support.builds import junit
+from tests.support.codes import failure_of
 from tests.support.commands import every_command
 from tests.support.evidence import trivy
 from tests.support.judging import waiver
@@ -250,7 +251,7 @@ def test_on_a_full_disk_it_says_that_the_version_is_sealed(gate, tmp_path, monke
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         result = gate.run("review", "full@1.0", *gate.flags, "--out", out, "--json")
-    assert result.code == 2 and "full@1.0 is sealed" in result.json["error"]
+    assert failure_of(result) == (2, "invalid") and "full@1.0 is sealed" in result.json["error"]
     assert (out.exists(), len(set_aside(tmp_path))) == (False, 1)
     fetch = result.json["remedy"].split("`")[1].replace("FILE", str(out))
     assert gate.ok(*fetch.split()[1:])["state"] == "sealed" and out.exists()

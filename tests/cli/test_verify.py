@@ -106,7 +106,8 @@ def test_partial_allows_missing_files_and_nothing_else():
 def test_comparing_nothing_fails_unless_that_was_asked_for():
     Path("empty").mkdir()
     for args in ((), ("--partial",), ("empty", "--partial")):
-        assert "no artifact was compared" in verify(*args, code=1)["error"]
+        refusal = verify(*args, code=1)
+        assert (refusal["code"], "--seal-only" in refusal["remedy"]) == ("refused", True)
     assert verify("--seal-only", code=0)["compared"] == 0
     verify("--seal-only", "--env", "staging", code=1)
     verify("--seal-only", "dist", code=2)

@@ -8,6 +8,7 @@ from shipseal.files.artifacts import exclusion, hash_artifacts, image_artifact
 from shipseal.files.hashing import describe
 from shipseal.files.listing import list_path
 from shipseal.model.artifacts import Artifact, Differences, compare_artifacts
+from tests.support.codes import raises_code
 from tests.support.trees import write_tree
 
 A, B = "a" * 64, "b" * 64
@@ -44,7 +45,7 @@ def test_links_in_a_folder_are_recorded_and_a_named_one_is_followed(tmp_path):
 def test_one_name_has_one_content(tmp_path):
     write_tree(tmp_path, {"a/app": b"1", "b/app": b"1", "c/app": b"2"})
     assert hash_artifacts([tmp_path / "a", tmp_path / "b/app"]) == (file("app", b"1"),)
-    with pytest.raises(InputError, match=r"a/app and .*c/app differ"):
+    with raises_code("invalid", InputError, "a/app .*c/app"):
         hash_artifacts([tmp_path / "a", tmp_path / "c"])
 
 
@@ -58,7 +59,7 @@ def test_one_name_has_one_content(tmp_path):
 )
 def test_what_cannot_be_sealed_is_an_error_unless_excluded(tmp_path, make, cause):
     make(write_tree(tmp_path, {"app": b"x"}))
-    with pytest.raises(InputError, match=cause):
+    with raises_code("invalid", InputError, cause):
         hash_artifacts([tmp_path])
     assert hash_artifacts([tmp_path], exclude=["odd*"]) == (file("app", b"x"),)
 
@@ -83,8 +84,14 @@ def test_a_path_with_nothing_to_seal_is_an_error(tmp_path):
     write_tree(tmp_path, {"app": b"x", "logs/a.log": b"y"})
     (tmp_path / "empty").mkdir()
     app, log = tmp_path / "app", tmp_path / "logs/a.log"
-    for paths in ([app, tmp_path / "empty"], [app, log.parent], [log], [tmp_path / "no"], [""]):
-        with pytest.raises(InputError, match=r"no file to seal|no such file"):
+    for paths, named in (
+        ([app, tmp_path / "empty"], "empty: .*no file"),
+        ([app, log.parent], "logs: .*no file"),
+        ([log], r"a\.log: .*no file"),
+        ([tmp_path / "no"], "/no: .*no such"),
+        ([""], "no such"),
+    ):
+        with raises_code("invalid", InputError, named):
             hash_artifacts(paths, exclude=["*.log"])
     assert hash_artifacts([log, app], exclude=["*.log"]) == (file("app", b"x"),)
 

@@ -10,6 +10,7 @@ from shipseal.gate.releases import sealing
 from shipseal.messages.api import PreviousSeal
 from shipseal.store import log
 from tests.gate.driver import Driver
+from tests.support.codes import raises_code
 
 
 @pytest.fixture
@@ -55,5 +56,5 @@ def test_a_seal_is_not_taken_in_unchecked(desk, earlier, fault, error):
 def test_an_older_trust_file_does_not_undo_a_revocation(earlier, revoked):
     gate, given = earlier
     gate.revoke_key() if revoked == "key" else gate.revoke("shop@1")
-    with pytest.raises(RefusedError, match="revoked"):
+    with raises_code("key_revoked" if revoked == "key" else "refused", RefusedError, "revoked"):
         adopt(gate, **given)

@@ -129,7 +129,7 @@ def test_seats_are_filled_as_well_as_any_seating_fills_them():
     "url", ["javascript:alert(1)", "https://a:b@example.org/", "//example.org", ""]
 )
 def test_a_link_is_a_web_address(desk, url):
-    with pytest.raises(InputError, match="not an http or https address"):
+    with raises_code("invalid", InputError, "ticket.* https"):
         desk.record("shop@1.0", links=(Link("ticket", url),))
 
 

@@ -1,6 +1,7 @@
 """A release has one standing, and lists and their filters agree on it."""
 
 import json
+import re
 from typing import get_args
 
 import pytest
@@ -115,7 +116,7 @@ def test_webhooks_hear_of_each_release_whose_key_was_revoked(desk):
 
 @pytest.mark.parametrize("since", ["yesterday", "2031-13-01", "1700000000", "0001-01-01T00:00+01"])
 def test_a_time_that_is_not_understood_is_an_error(desk, since):
-    with pytest.raises(InputError, match="not a date or a time"):
+    with raises_code("invalid", InputError, f"^since: {re.escape(repr(since))}"):
         desk.listing(since=since)
 
 

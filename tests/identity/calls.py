@@ -62,10 +62,12 @@ def assert_turned_away(gate, service, token, logged, reason):
     assert token not in str(logged())
 
 
-def refused(gate, *args, code=5, **options):
-    """What a command says that must fail and change nothing."""
+def refused(gate, *args, code=5, error="", **options):
+    """What a command says that must fail, with any `error` as its code, and change nothing."""
     before = gate.state()
-    result = gate.run(*args, **options)
+    result = gate.run(*args, *(["--json"] if error else []), **options)
     assert result.code == code, result.out + result.err
+    if error:
+        assert result.json["code"] == error, result.err
     assert gate.state() == before
     return result.err

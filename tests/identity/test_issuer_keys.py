@@ -10,6 +10,7 @@ from shipseal.errors import ServiceError
 from shipseal.limits import LIMITS
 from shipseal.server.middleware.issuer_keys import IssuerKeys
 from tests.identity.calls import assert_turned_away, record
+from tests.support.codes import raises_code
 from tests.support.oidc import signing_key
 from tests.support.servers import free_port, serving
 
@@ -115,7 +116,7 @@ async def test_kept_keys_outlast_a_short_outage_but_not_a_long_one(plain):
     clock.now += LIMITS.issuer_outage_seconds
     assert await keys.current(key_id)
     clock.now += 1
-    with pytest.raises(ServiceError, match="cannot be fetched"):
+    with raises_code("unavailable", ServiceError, "issuer"):
         await keys.current(key_id)
     assert plain.asked == 2
 
@@ -127,7 +128,7 @@ async def test_kept_keys_outlast_a_short_outage_but_not_a_long_one(plain):
 def test_what_is_not_this_issuers_own_small_document_is_refused(plain):
     def fails(said, *, answer=None, **changed):
         plain.answer, plain.changed = answer, changed
-        with pytest.raises(issuers.IssuerError, match=said):
+        with raises_code("identity_provider", issuers.IssuerError, said):
             issuers.published_keys(issuers.discover(plain.url))
 
     fails("calls itself", issuer=f"{plain.url}/")
@@ -142,7 +143,9 @@ def test_what_is_not_this_issuers_own_small_document_is_refused(plain):
 def test_a_remote_issuers_keys_come_neither_in_clear_nor_from_this_machine(monkeypatch, keys_at):
     document = issuers.Endpoints("https://id.example", keys_at)
     monkeypatch.setattr(issuers, "fetch", lambda *_: document)
-    with pytest.raises(issuers.IssuerError, match="not https on another host"):
+    with raises_code(
+        "identity_provider", issuers.IssuerError, f"{keys_at.removesuffix('/keys')}, .*https"
+    ):
         issuers.discover(document.issuer)
 
 
@@ -169,5 +172,7 @@ def test_a_socks_proxy_in_the_environment_is_usable(monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
     # The proxy is a closed port, so nothing leaves this machine.
-    with pytest.raises(issuers.IssuerError, match="could not be reached"):
+    with raises_code(
+        "identity_provider", issuers.IssuerError, r"reached.* https://issuer\.invalid"
+    ):
         issuers.discover("https://issuer.invalid")

@@ -169,7 +169,8 @@ def test_removal_takes_effect_while_the_token_still_holds(gate, issuer, logged):
 
 
 def test_a_token_names_one_identity_or_none(gate, issuer, logged):
-    assert "also match ci" in refused(gate, *adding(issuer, "wide", "repository_id=123456"), code=1)
+    wide = adding(issuer, "wide", "repository_id=123456")
+    assert "ci (tenant default)" in refused(gate, *wide, code=1, error="refused")
     gate.ok(*adding(issuer, "nightly", "event_name=schedule"))
     token = issuer.token(gate.reviewer, **JOB | {"event_name": "schedule"})
     assert_turned_away(gate, "reviewer", token, logged, "2 identities")

@@ -16,7 +16,8 @@ def test_a_role_holds_within_its_scope_and_two_scopes_do_not_mix(served):
     more = ("--kind", "agent", "--role", "review", "--service", second, "--env", "production")
     served.ok("identity", "add", agent, *more)
 
-    assert "lacks the role review" in refused(served, "review", f"{first}@1.0", who=agent)
+    said = refused(served, "review", f"{first}@1.0", who=agent, error="missing_role")
+    assert "role review" in said
     refused(served, "review", f"{second}@1.0", "--env", "staging", who=agent)
     assert served.ok("review", f"{first}@1.0", "--env", "staging", who=agent)["state"] == "sealed"
     assert served.ok("review", f"{second}@1.0", who=agent)["state"] == "sealed"
@@ -71,7 +72,7 @@ def test_tenants_that_use_the_same_names_share_nothing(served):
     refused(served, *new, "--key-out", "new.pem", "--tenant", "default", who=theirs)
     assert not (served.folder / "new.pem").exists()
     provider = ("--issuer", served.reviewer, "--claim", "sub=1")
-    assert "may name an issuer" in refused(served, *new, *provider, who=theirs)
+    assert "issuer" in refused(served, *new, *provider, who=theirs, error="denied")
 
 
 @pytest.mark.parametrize(

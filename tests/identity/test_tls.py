@@ -21,6 +21,7 @@ from shipseal.settings import Settings
 from shipseal.store.database import Database
 from tests.identity.calls import refused
 from tests.support import cli, deployment
+from tests.support.codes import raises_code
 from tests.support.programs import program
 from tests.support.servers import free_socket, running
 
@@ -112,7 +113,7 @@ def test_each_end_refuses_a_certificate_that_it_does_not_trust(mutual, certs, wr
 
 def test_a_certificate_admits_a_host_and_names_no_caller(mutual, certs, tmp_path):
     stranger = client(certs) | {"SHIPSEAL_KEY": None, "SHIPSEAL_HOME": tmp_path}
-    assert "a valid token is required" in refused(mutual, "list", env=stranger)
+    refused(mutual, "list", env=stranger, error="unauthenticated")
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,9 @@ def test_a_certificate_admits_a_host_and_names_no_caller(mutual, certs, tmp_path
 )
 def test_a_client_refuses_another_hosts_or_an_old_certificate(tmp_path, certs, own, name, said):
     with secured(tmp_path, certs, mutual=False, own=own, name=name) as gate:
-        assert said in refused(gate, "key", "rotate", env=client(certs, own, None))
+        assert said in refused(
+            gate, "key", "rotate", env=client(certs, own, None), error="tls_failed"
+        )
 
 
 @pytest.mark.parametrize(
@@ -142,7 +145,7 @@ def test_a_client_refuses_another_hosts_or_an_old_certificate(tmp_path, certs, o
     ],
 )
 def test_a_listener_that_is_unsafe_or_cannot_work_is_refused(certs, settings, said):
-    with contextlib.chdir(certs), pytest.raises(InputError, match=said):
+    with contextlib.chdir(certs), raises_code("invalid", InputError, said):
         Listener(port=1, **settings)
 
 
@@ -184,7 +187,7 @@ async def test_no_token_goes_in_clear_beyond_loopback(url, sent):
         seen.append(dict(scope["headers"]).get(b"authorization"))
         await JSONResponse({})(scope, receive, send)
 
-    refusal = contextlib.nullcontext() if sent else pytest.raises(ServiceError, match="in clear")
+    refusal = contextlib.nullcontext() if sent else raises_code("insecure_address", ServiceError)
     async with open_connection(
         "reviewer", url, FixedToken("secret"), app=app, settings=Settings()
     ) as link:

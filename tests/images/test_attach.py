@@ -11,6 +11,7 @@ import shipseal
 from shipseal.model.artifacts import Artifact
 from shipseal.trust.trustfile import Revocation
 from tests.support import cli
+from tests.support.codes import failure_of
 from tests.support.programs import program
 from tests.support.sealing import TIME, Sealer
 
@@ -207,8 +208,9 @@ def test_a_seal_that_cannot_be_attached_is_kept(embedded, fake):
     release, image = f"{embedded.service()}@1", fake.image()
     fake.interfere = lambda request: Response(None, 403) if request.method == "PUT" else None
     flags = (*embedded.build().flags, "--image", image, "--attach", "--out", "kept.seal")
-    result = embedded.run("review", release, *flags)
-    assert (result.code, "shipseal attach kept.seal" in result.err) == (5, True)
+    result = embedded.run("review", release, *flags, "--json")
+    assert failure_of(result) == (5, "registry_denied")
+    assert "shipseal attach kept.seal" in result.err
     assert (embedded.folder / "kept.seal").exists()
 
 

@@ -1,5 +1,7 @@
 """These read addresses as text. None is contacted."""
 
+import re
+
 import pytest
 
 from shipseal.errors import InputError
@@ -11,6 +13,7 @@ from shipseal.messages.addresses import (
     origin_of,
     spellings,
 )
+from tests.support.codes import raises_code
 
 
 @pytest.mark.parametrize(
@@ -50,7 +53,7 @@ def test_an_address_has_one_spelling(url, normal):
     ],
 )
 def test_what_is_no_address_is_refused_without_its_password(url):
-    with pytest.raises(InputError, match="not a service's address") as raised:
+    with raises_code("invalid", InputError, "address") as raised:
         origin_of(url)
     assert "hunter2" not in raised.value.message
 
@@ -60,7 +63,7 @@ def test_what_is_no_address_is_refused_without_its_password(url):
 )
 def test_another_machine_is_private_only_over_https(host):
     check_private(f"https://{host}")
-    with pytest.raises(InputError, match="neither https nor on this machine"):
+    with raises_code("invalid", InputError, f"{re.escape(host)}.* https"):
         check_private(f"http://{host}/localhost")
 
 

@@ -12,6 +12,7 @@ from shipseal.errors import InputError
 from shipseal.limits import Limits
 from shipseal.model import integrity
 from shipseal.model.integrity import InventoryItem, build_inventory, verify_inventory
+from tests.support.codes import raises_code
 
 #: What existing clients of the format compute for these three.
 DIGEST = "6212c3c5ac3fc1c6c1dad308ee678785184accb1e7985c0a7782f0b14e021d66"
@@ -55,16 +56,16 @@ def test_whatever_is_built_is_rfc_8785_and_verifies(versions):
 @pytest.mark.parametrize(
     ("pairs", "message"),
     [
-        ([], "list of items is empty"),
-        ([("a", "1"), (" ", "1")], "item 2 has an empty name"),
-        ([("a", " ")], "item 1 has an empty version"),
-        ([("a", "1"), ("a", "1")], "item 2 repeats"),
-        ([("a", "1"), (" a", "2")], "item 2 repeats"),
-        ([("a", "\ud800")], "not valid Unicode"),
+        ([], "list.* empty"),
+        ([("a", "1"), (" ", "1")], "item 2 .*empty name"),
+        ([("a", " ")], "item 1 .*empty version"),
+        ([("a", "1"), ("a", "1")], "item 2 .*'a'"),
+        ([("a", "1"), (" a", "2")], "item 2 .*'a'"),
+        ([("a", "\ud800")], "Unicode"),
     ],
 )
 def test_a_bad_list_is_not_built(pairs, message):
-    with pytest.raises(InputError, match=message):
+    with raises_code("invalid", InputError, message):
         build_inventory(InventoryItem(*pair) for pair in pairs)
 
 

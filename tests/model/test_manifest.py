@@ -37,17 +37,17 @@ def test_order_and_repetition_do_not_show():
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"),
+    ("fields", "code", "named"),
     [
-        ({"service": "../shop"}, "not a valid service"),
-        ({"version": "1 0"}, "not a valid version"),
-        ({"components": (OLD, Component(" "))}, "has no name"),
-        ({"artifacts": (APP, replace(APP, sha256="b" * 64))}, "contents differ"),
-        ({"artifacts": (APP, replace(LINK, name="app"))}, "contents differ"),
+        ({"service": "../shop"}, "invalid_name", r"'\.\./shop'.* service"),
+        ({"version": "1 0"}, "invalid_name", "'1 0'.* version"),
+        ({"components": (OLD, Component(" "))}, "invalid", "component.* name"),
+        ({"artifacts": (APP, replace(APP, sha256="b" * 64))}, "invalid", "'app'.* differ"),
+        ({"artifacts": (APP, replace(LINK, name="app"))}, "invalid", "'app'.* differ"),
     ],
 )
-def test_a_bad_draft_is_refused(fields, message):
-    with pytest.raises(InputError, match=message):
+def test_a_bad_draft_is_refused(fields, code, named):
+    with raises_code(code, InputError, named):
         normalise(replace(WHOLE, **fields))
 
 
@@ -66,7 +66,7 @@ def test_a_bad_draft_is_refused(fields, message):
 )
 def test_an_artifact_must_be_fully_described(artifact):
     assert normalise(replace(WHOLE, artifacts=(replace(APP, size=2**53 - 1),))).artifacts
-    with pytest.raises(InputError, match="not fully described"):
+    with raises_code("invalid", InputError, f"{artifact.name!r}.* described"):
         normalise(replace(WHOLE, artifacts=(artifact,)))
 
 
@@ -105,7 +105,7 @@ def test_a_union_holds_all_that_any_part_holds_or_left_out():
     second = replace(WHOLE, artifacts=(APP, LINK), exclude=("*.log",), omit_dev=False)
     assert union([first, second]) == union([second, first]) == union([WHOLE]) == WHOLE
     assert not union([second, second]).omit_dev
-    with pytest.raises(InputError, match="contents differ"):
+    with raises_code("invalid", InputError, "'app'.* differ"):
         union([first, replace(second, artifacts=(replace(APP, size=8),))])
 
 

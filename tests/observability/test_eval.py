@@ -14,6 +14,7 @@ from shipseal.selftest import inventories, releases
 from shipseal.selftest.scoring import CaseResult, Threshold, score
 from shipseal.selftest.send import plan
 from tests.support import deployment
+from tests.support.codes import raises_code
 
 KINDS = inventories.KINDS + releases.KINDS
 PATIENT = ("--max-p95-ms", 1e9)
@@ -166,7 +167,7 @@ def test_a_service_that_is_down_ends_the_run_and_leaves_no_report(served):
 
 def test_every_kind_is_planned_or_the_run_is_refused():
     assert set(plan(KINDS, len(KINDS), seed=3)) == set(KINDS)
-    with pytest.raises(InputError, match="kinds of case"):
+    with raises_code("invalid", InputError, f"^--cases: .* {len(KINDS)} "):
         plan(KINDS, len(KINDS) - 1, seed=3)
 
 

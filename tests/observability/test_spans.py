@@ -9,6 +9,7 @@ from shipseal.errors import InputError
 from shipseal.readers.evidence import read_report
 from shipseal.server.middleware.request_auth import RequestAuth
 from shipseal.telemetry import export, tracing
+from tests.support.codes import raises_code
 
 #: The lowest ids pass any ratio.
 LUCKY = f"{1:032x}"
@@ -83,7 +84,7 @@ def test_the_standard_switches_turn_export_off(endpoint, monkeypatch, setting):
 )
 def test_a_setting_that_cannot_work_is_explained(endpoint, monkeypatch, setting, why):
     monkeypatch.setenv(*setting.split("="))
-    with pytest.raises(InputError, match=why):
+    with raises_code("invalid", InputError, why):
         export.providers_from_environment()
 
 

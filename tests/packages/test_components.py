@@ -10,6 +10,7 @@ from shipseal.packages.components import (
     merge_components,
     sort_components,
 )
+from tests.support.codes import raises_code
 
 ENTRIES = st.lists(
     st.builds(
@@ -69,10 +70,10 @@ def test_neither_order_nor_grouping_shows(entries, random):
 
 
 @pytest.mark.parametrize(
-    ("name", "purl", "cause"), [("a", "npm/a", "not a package URL"), (" ", "", "neither a name")]
+    ("name", "purl", "cause"), [("a", "npm/a", "'npm/a'.* URL"), (" ", "", "neither a name")]
 )
 def test_an_entry_that_cannot_be_identified_is_refused(name, purl, cause):
-    with pytest.raises(InputError, match=cause):
+    with raises_code("invalid", InputError, cause):
         make_component(name, "1", purl)
 
 

@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 
 from shipseal.errors import InputError
 from shipseal.packages.ranges import VersionRange
+from tests.support.codes import raises_code
 from tests.support.comparators import generated_pairs
 from tests.support.judging import judge, release, waiver
 
@@ -93,7 +94,7 @@ def test_a_range_and_a_component_with_no_purl_or_no_version(shipped, outcome):
     ],
 )
 def test_a_range_that_is_ambiguous_or_empty_is_a_policy_error(written, cause):
-    with pytest.raises(InputError, match=cause):
+    with raises_code("invalid_policy", InputError, cause):
         judge(denying(f"npm/ink@{written}"))
 
 

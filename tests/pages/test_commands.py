@@ -15,6 +15,7 @@ from tests.pages.browser import chromium, press
 from tests.pages.office import form, next_page, npm, plain_client
 from tests.support import cli
 from tests.support.builds import APPROVAL_POLICY
+from tests.support.codes import failure_of
 from tests.support.deployment import embedded, served
 
 
@@ -42,18 +43,19 @@ def test_find_and_the_pages_list_every_release_however_many_pages_it_takes(offic
 
 
 @pytest.mark.parametrize(
-    ("words", "settings", "said"),
+    ("words", "settings", "code", "said"),
     [
-        (("find", ""), {}, "nothing to look for"),
-        (("find", "quill@^1"), {}, "range or a wildcard"),
-        (("ui", "shop@9"), {}, "has no review"),
-        (("ui",), {"SHIPSEAL_TOKEN": "a.b.c"}, "takes your own key"),
+        (("find", ""), {}, "usage", "nothing"),
+        (("find", "quill@^1"), {}, "invalid_query", "wildcard"),
+        (("ui", "shop@9"), {}, "not_found", "shop@9"),
+        (("ui",), {"SHIPSEAL_TOKEN": "a.b.c"}, "invalid", "own key"),
     ],
 )
-def test_wrong_usage_is_explained(words, settings, said):
+def test_wrong_usage_is_explained(words, settings, code, said):
     result = cli.run(*words, env=settings)
     assert (result.code, result.out) == (2, "")
     assert said in result.err
+    assert failure_of(cli.run(*words, "--json", env=settings)) == (2, code)
 
 
 @contextmanager
@@ -89,7 +91,9 @@ def test_ui_serves_an_embedded_home_until_it_is_interrupted(tmp_path):
             as_bearer = {"authorization": f"Bearer {link.params['token']}"}
             for headers in ({}, as_bearer):
                 assert client.get(f"{origin}/api/find?text=a", headers=headers).status_code == 401
-            assert "is in use" in deployment.run("ui", "--port", link.port).err
+            second = deployment.run("ui", "--port", link.port, "--json")
+            assert failure_of(second) == (5, "unavailable")
+            assert f"port {link.port} " in second.json["error"]
             ui.send_signal(signal.SIGINT)
             assert ui.wait(60) == 0
 

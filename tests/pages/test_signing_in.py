@@ -14,6 +14,7 @@ from shipseal.trust.keys import SigningKey
 from shipseal.trust.links import sign_in_link
 from shipseal.trust.tokens import issue_grant, issue_token
 from tests.pages.office import form, open_office, plain_client, text
+from tests.support.codes import raises_code
 
 
 def signed_in(client):
@@ -120,7 +121,7 @@ def test_behind_a_proxy_links_and_cookies_follow_the_public_address(office):
 def test_a_provider_that_is_half_set_up_stops_the_start(office, monkeypatch):
     monkeypatch.setenv("SHIPSEAL_OIDC_CLIENT_ID", "shipseal")
     monkeypatch.setattr(office.gate.keyring.home, "settings", Settings.read())
-    with pytest.raises(InputError, match="partly set up"):
+    with raises_code("invalid", InputError, "OpenID Connect.* partly"):
         page_routes(office.gate, office.url)
 
 

@@ -86,7 +86,7 @@ def test_an_error_takes_back_an_earlier_pass_of_the_same_step(check, env):
 
 def test_files_that_cannot_be_written_change_no_verdict(check, tmp_path):
     result = check(GITHUB_STEP_SUMMARY=tmp_path / "absent/summary")
-    assert (result.code, "GITHUB_STEP_SUMMARY cannot be written" in result.err) == (0, True)
+    assert (result.code, "GITHUB_STEP_SUMMARY" in result.err) == (0, True)
 
 
 def test_elsewhere_nothing_is_written(check, env):

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+import re
 import zipfile
 
 import pytest
 
 from tests.support import cli
 from tests.support.builds import APPROVAL_POLICY, write_build
+from tests.support.codes import failure_of
 
 NO_DOWNGRADES = "[tests]\n[changes]\nallow_downgrades = false\n"
 
@@ -63,7 +65,8 @@ def test_a_job_with_no_history_must_be_told_that_the_release_is_the_first(jobs):
     forgotten = jobs.review("shop@1.1")
     assert (forgotten.code, "--first-release" in forgotten.json["rules"][1]["remedy"]) == (3, True)
     both = jobs.review("shop@1.1", "--first-release", "--previous", jobs.sealed("shop@1.0"))
-    assert (both.code, "shop@1.0 is sealed" in both.err) == (2, True)
+    assert failure_of(both) == (2, "invalid")
+    assert re.search(r"first release.* shop@1\.0", both.json["error"])
 
 
 def test_a_forged_previous_seal_is_refused(jobs, tmp_path):
@@ -78,20 +81,22 @@ def test_a_forged_previous_seal_is_refused(jobs, tmp_path):
     }
     foreign = jobs.sealed("shop@1.0", click="7.0", **stranger)
 
-    for seal, trust, why in (
-        (edited, jobs.trust, "was changed"),
-        (foreign, jobs.trust, "not a seal key"),
-        (foreign, None, "not a seal key"),
-        (jobs.sealed("other@1.0", click="7.0"), jobs.trust, "the service 'other'"),
+    for seal, trust, code in (
+        (edited, jobs.trust, "seal_damaged"),
+        (foreign, jobs.trust, "key_untrusted"),
+        (foreign, None, "key_untrusted"),
+        (jobs.sealed("other@1.0", click="7.0"), jobs.trust, "wrong_release"),
     ):
         result = jobs.review("shop@1.1", "--previous", seal, SHIPSEAL_TRUST=trust)
-        assert (result.code, why in result.err) == (1, True), result.err
+        assert failure_of(result) == (1, code), result.err
+    assert "service 'other'" in result.json["error"]
 
 
 def test_a_seal_of_another_environment_does_not_stand_in_for_the_baseline(jobs):
     staging = jobs.sealed("shop@1.0", "--env", "staging", click="9.0")
     result = jobs.review("shop@1.1", "--previous", staging)
-    assert (result.code, "neither a baseline" in result.err) == (2, True)
+    assert failure_of(result) == (2, "invalid")
+    assert re.search("staging.* baseline", result.json["error"])
 
 
 def test_promotion_and_baseline_each_come_from_a_seal(jobs):
@@ -115,9 +120,9 @@ def test_key_succession(jobs):
     jobs.key = jobs.new_key(jobs.trust)
     new_seal = jobs.sealed("shop@1.1", "--previous", old_seal)
     assert (jobs.verify(old_seal), jobs.verify(new_seal)) == (0, 0)
-    for key, why in ((old_key, "not the trust file's current key"), ("", "not set")):
+    for key, why in ((old_key, "current key"), ("", "not set")):
         result = jobs.review("shop@1.2", SHIPSEAL_SIGNING_KEY=key)
-        assert (result.code, why in result.err) == (2, True)
+        assert (failure_of(result), why in result.json["error"]) == ((2, "invalid"), True)
 
     trust = json.loads(jobs.trust.read_text())
     trust["keys"][0]["revoked"] = True
@@ -131,5 +136,5 @@ def test_a_policy_that_needs_a_person_seals_nothing(jobs):
 
 
 def test_options_for_files_are_not_dropped_where_there_are_none():
-    result = cli.run("review", "shop@1.0", "--omit-dev")
-    assert (result.code, "none was given" in result.err) == (2, True)
+    result = cli.run("review", "shop@1.0", "--omit-dev", "--json")
+    assert (failure_of(result), "--omit-dev" in result.json["error"]) == ((2, "invalid"), True)

@@ -14,6 +14,7 @@ from shipseal.model.verdict import ExceptionRequest
 from shipseal.policy.approvals import approval_digest
 from shipseal.policy.evaluate import check_exceptions
 from shipseal.policy.parse import parse_policy
+from tests.support.codes import raises_code
 from tests.support.judging import (
     QUILL,
     advisory,
@@ -106,15 +107,16 @@ def test_an_exception_gives_no_standing_and_takes_none_away():
 @pytest.mark.parametrize(
     ("policy", "rule", "reason", "message"),
     [
-        ("[tests]", "tests", "Outage.", "allows no exceptions"),
-        ("[tests]\n[exceptions]", "test", "Outage.", "did you mean 'tests'"),
-        ("[tests]\n[exceptions]", "evidence", "Outage.", "has no rule"),
-        ("[tests]\n[exceptions]", "tests", " ", "no reason"),
-        pytest.param("[tests]\n[exceptions]", "tests", "x" * 2001, "at most 2,000", id="long"),
+        ("[tests]", "tests", "Outage.", "exceptions"),
+        ("[tests]\n[exceptions]", "test", "Outage.", "'test'.* 'tests'"),
+        ("[tests]\n[exceptions]", "evidence", "Outage.", "'evidence'"),
+        ("[tests]\n[exceptions]", "tests", " ", "tests.* reason"),
+        pytest.param("[tests]\n[exceptions]", "tests", "x" * 2001, "2,000", id="long"),
     ],
 )
 def test_a_bad_request_for_an_exception(policy, rule, reason, message):
-    with pytest.raises(InputError, match=message):
+    code = "invalid" if "[exceptions]" in policy else "exception_not_allowed"
+    with raises_code(code, InputError, message):
         check_exceptions(parse_policy(policy.encode(), "p"), [ExceptionRequest(rule, reason)])
 
 

@@ -12,6 +12,7 @@ import shipseal
 from shipseal.files.project import ProjectTable
 from tests.project.repository import SERVICE
 from tests.support import cli
+from tests.support.codes import failure_of
 
 LOWER = {"click": "8.1.0", "rich": "14.0.0"}
 
@@ -39,7 +40,8 @@ def test_check_judges_every_service_from_any_folder_and_one_alone_is_a_plain_ver
 
 def test_a_file_above_the_repository_is_not_read(repo):
     (repo.root / "services/shop/.git").mkdir()
-    assert "there is no shipseal.toml" in repo.run("check", at="services/shop").err
+    result = repo.run("check", "--json", at="services/shop")
+    assert (failure_of(result), "no shipseal.toml" in result.err) == ((2, "invalid"), True)
 
 
 def test_a_broken_service_hides_no_other_and_the_exit_code_is_the_worst(repo):

@@ -118,7 +118,7 @@ def test_a_whole_recording_continues_a_task_that_had_nothing(peer, gate):
     service = gate.service()
     task = peer.send(f"review {service}@1.0")
     assert "Nothing is recorded" in said(task)
-    with pytest.raises(errors.InvalidParamsError, match="this task is about"):
+    with pytest.raises(errors.InvalidParamsError, match=rf"{service}@1\.0"):
         peer.send(*recording(service, "2.0"), REPORT, task_id=task.id)
     done = peer.send(*recording(service), REPORT, task_id=task.id)
     assert (done.id, "seal" in artifacts(done)) == (task.id, True)
@@ -128,7 +128,7 @@ def test_a_whole_recording_continues_a_task_that_had_nothing(peer, gate):
 def test_an_answer_cannot_change_the_question(peer, gate, service, answer):
     task = peer.send(f"review {service}")
     before = gate.state()
-    with pytest.raises(errors.InvalidParamsError, match="waits for a version"):
+    with pytest.raises(errors.InvalidParamsError, match=f"version.* {service} .*production"):
         peer.send(answer.format(service), task_id=task.id)
     assert gate.state() == before
 
@@ -231,7 +231,7 @@ def test_a_malformed_request_is_rejected_with_the_reason(peer, parts, why):
 
 def test_a_file_given_by_its_address_is_rejected(peer, gate):
     task = peer.send(types.Part(url=f"{gate.reviewer}/healthz"))
-    assert (state_of(task), "fetches no address" in said(task)) == ("rejected", True)
+    assert (state_of(task), "address" in said(task)) == ("rejected", True)
 
 
 @pytest.mark.parametrize("binding", ["jsonrpc-1.0", "rest-1.0"])

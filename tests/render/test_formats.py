@@ -13,6 +13,7 @@ from shipseal.render.markdown import markdown
 from shipseal.render.render import render
 from shipseal.render.sheet import Sheet
 from shipseal.render.terminal import terminal
+from tests.support.codes import raises_code
 from tests.support.sheets import PASSED, reviewed, verdict
 
 FOR_PEOPLE = [".txt", ".md", ".html", ".xml"]
@@ -118,7 +119,7 @@ def test_colour_is_only_added_on_request():
 
 
 def test_an_unknown_extension_is_refused():
-    with pytest.raises(InputError, match="no report format"):
+    with raises_code("invalid", InputError, r"^\.pdf: .*extension"):
         render(Sheet("shop", verdict(PASSED)), ".pdf")
 
 

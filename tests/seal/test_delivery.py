@@ -5,6 +5,7 @@ from shipseal.canonical import digest
 from shipseal.errors import RefusedError
 from shipseal.model.review import Review
 from shipseal.seal.delivery import check_seal
+from tests.support.codes import raises_code
 from tests.support.sealing import CI, TIME, Sealer, manifest_of
 
 REVIEW = Review(
@@ -25,5 +26,7 @@ def test_a_seal_that_is_handed_over_must_be_the_reviews_own(field):
     sealer = Sealer()
     seal = sealer.seal()
     check_seal(seal, REVIEW, sealer.trust())
-    with pytest.raises(RefusedError, match=r"^the reviewer's seal"):
+    with raises_code(
+        "wrong_release", RefusedError, f"^the reviewer's seal.* {field.removesuffix('_sha256')}"
+    ):
         check_seal(seal, replace(REVIEW, **{field: "other"}), sealer.trust())

@@ -30,17 +30,18 @@ def test_an_honest_verdict_comes_out_the_same():
 
 
 @pytest.mark.parametrize(
-    ("fields", "message"),
+    ("fields", "named"),
     [
-        ({"facts": canonical(FAILING)}, r"'fail' and differs .* in: tests"),
-        ({"policy": POLICY + b"[approvals]\nrequired = 1\n"}, "differs|approvals"),
-        ({"policy": b"[unheard_of]\n"}, "cannot be computed again"),
-        ({"circumstances": Circumstances(missing_parts=("2/2",))}, "'incomplete' and differs"),
+        ({"facts": canonical(FAILING)}, "'fail'.*: tests"),
+        ({"policy": POLICY + b"[approvals]\nrequired = 1\n"}, "'pass'"),
+        ({"policy": b"[unheard_of]\n"}, "unheard_of"),
+        ({"circumstances": Circumstances(missing_parts=("2/2",))}, "'incomplete'.*: parts"),
         ({"verdict": replace(VERDICT, evaluator=99)}, "evaluator 99"),
     ],
 )
-def test_a_signed_pass_that_the_members_do_not_bear_out_is_refused(fields, message):
-    with pytest.raises(RefusedError, match=message):
+def test_a_signed_pass_that_the_members_do_not_bear_out_is_refused(fields, named):
+    code = "seal_too_new" if "verdict" in fields else "replay_differs"
+    with raises_code(code, RefusedError, named):
         replay(**fields)
 
 

@@ -188,7 +188,7 @@ def test_a_seal_past_a_limit_is_neither_made_nor_read(monkeypatch):
     with raises_code("seal_too_large", RefusedError):
         container.pack(MEMBERS)
     monkeypatch.setattr("shipseal.seal.create.LIMITS", replace(LIMITS, attestation_bytes=1000))
-    with pytest.raises(RefusedError, match="too long to sign"):
+    with raises_code("refused", RefusedError, "names.* long"):
         Sealer().seal()
 
 
@@ -274,7 +274,7 @@ def test_approvals_are_by_distinct_outsiders_for_this_digest(others):
 
 def test_a_draft_is_of_one_manifest_and_finishes_one_way():
     sealer, contents = Sealer(), sealing.contents_of(MANIFEST)
-    with pytest.raises(RefusedError, match="not the one that was judged"):
+    with raises_code("refused", RefusedError, "manifest.* judged"):
         draft_seal(contents, manifest_of(), sealer.origin, sealer.key, TIME)
     draft = draft_seal(contents, MANIFEST, sealer.origin, sealer.key, TIME)
     wrong = [sealer.log("release.refused", draft.log_details), sealer.log(SEALED)]

@@ -76,7 +76,7 @@ def test_every_seal_stays_good_from_a_file_through_vault_and_back(operator, vaul
     assert operator.refusal("key", "rotate") == (1, "signer_required")
     assert operator.refusal("key", "revoke", keys[-1]) == (1, "signer_required")
     assert operator.refusal("key", "rotate", "--signer", uri, env=elsewhere) == (1, "key_reused")
-    assert "this gate has already had" in operator.run("key", "rotate", "--signer", uri).err
+    assert "this gate" in operator.run("key", "rotate", "--signer", uri).err
     assert (operator.sealing_keys(), operator.private_keys()) == (keys, on_disk)
     operator.ok("key", "rotate", "--use", "card")
     vault.rotate(uri)

@@ -11,6 +11,7 @@ from shipseal.files.home import Home
 from shipseal.hosting.homes import own_trust, read_only_store
 from shipseal.settings import Settings
 from shipseal.store import schema
+from tests.support.codes import failure_of
 from tests.support.revisions import take_back
 
 #: The keys that shipseal 0.1.0 stored, in which the release is below its candidate.
@@ -67,8 +68,8 @@ def test_an_earlier_store_is_backed_up_as_it_is_and_restored_migrated(embedded, 
         assert dict(file.execute("SELECT version, version_order FROM seals")) == FIRST_ORDER
     saved = backup.read_bytes()
 
-    occupied = embedded.run("store", "restore", backup)
-    assert (occupied.code, "already holds a gate" in occupied.err) == (1, True)
+    occupied = embedded.run("store", "restore", backup, "--json")
+    assert (failure_of(occupied), "already" in occupied.json["error"]) == ((1, "refused"), True)
     assert embedded.gate.database.query(schema.revision_of) == "0001"
 
     embedded.gate.database.close()

@@ -13,7 +13,7 @@ from shipseal.store import tables
 from tests.pages.office import Office
 from tests.support import cli, deployment
 from tests.support.builds import APPROVAL_POLICY
-from tests.support.codes import raises_code
+from tests.support.codes import failure_of, raises_code
 
 
 @pytest.fixture(scope="module")
@@ -140,8 +140,9 @@ def test_a_sound_store_is_verified_and_says_what_was_checked(gate):
 @pytest.mark.parametrize("said", HARMS)
 def test_each_harm_is_found_and_named(gate, said):
     with damaged(gate, HARMS[said]):
-        result, doctor = gate.run("log", "verify"), gate.run("doctor")
-    assert (result.code, said in result.err) == (1, True), result.err
+        result, doctor = gate.run("log", "verify", "--json"), gate.run("doctor")
+    code = "log_altered" if said == "entries were dropped" else "store_damaged"
+    assert (failure_of(result), said in result.err) == ((1, code), True), result.err
     assert (doctor.code, said in doctor.out) == (1, True), doctor.err
 
 
@@ -159,9 +160,12 @@ def test_an_auditor_learns_of_its_own_records_and_of_no_others(gate):
 def test_a_missing_head_is_named_and_starts_no_new_history(gate):
     with damaged(gate, sql("DELETE FROM log_head")):
         before = gate.state()
-        for command in (("log", "verify"), ("list",), ("init",), ("doctor",)):
-            result = gate.run(*command)
-            assert (result.code, "head is missing" in result.err + result.out) == (1, True)
+        for command in (("log", "verify"), ("list",), ("init",)):
+            result = gate.run(*command, "--json")
+            assert failure_of(result) == (1, "store_damaged")
+            assert "log_head has 0 rows" in result.json["error"]
+        doctor = gate.run("doctor")
+        assert (doctor.code, "log_head has 0 rows" in doctor.out) == (1, True)
         with raises_code("store_damaged", RefusedError, r"0 rows"):
             gate.gate.database.query(log.check_store)
         assert gate.state() == before

@@ -13,6 +13,7 @@ from shipseal.store import copying, tables
 from shipseal.store.database import Database
 from tests.pages.office import Office
 from tests.support.builds import APPROVAL_POLICY
+from tests.support.codes import failure_of
 
 
 def roll_back(gate, backup="gate.backup"):
@@ -168,7 +169,9 @@ def test_each_tenant_needs_its_own_file(embedded):
     gate.ok("log", "verify", who=theirs)
     with gate.gate.database.write() as db:
         db.execute(text("DELETE FROM lost_revocations"))
-    assert "revocation of blog@1.0" in gate.run("log", "verify", who=theirs).err
+    result = gate.run("log", "verify", "--json", who=theirs)
+    assert failure_of(result) == (1, "store_damaged")
+    assert "revocation of blog@1.0" in result.json["error"]
 
 
 def test_a_waiting_review_is_not_sealed_by_an_approval_either(embedded):

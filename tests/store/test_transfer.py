@@ -1,5 +1,6 @@
 """Moving, backing up and restoring a store."""
 
+import re
 import shutil
 import sqlite3
 import stat
@@ -13,6 +14,7 @@ from shipseal.store import schema
 from tests.deployments.pods import pod, pod_list
 from tests.support import deployment
 from tests.support.builds import APPROVAL_POLICY
+from tests.support.codes import failure_of
 from tests.support.postgres import binary
 
 
@@ -102,8 +104,8 @@ def test_a_move_overwrites_no_gate(on_sqlite, postgres, tmp_path):
     on_sqlite.gate.database.close()
     with deployment.embedded(tmp_path / "other", url) as other:
         before = other.state()
-        result = on_sqlite.run("store", "move", env=at(url))
-        assert (result.code, "already holds a gate" in result.err) == (1, True)
+        result = on_sqlite.run("store", "move", "--json", env=at(url))
+        assert (failure_of(result), "already" in result.json["error"]) == ((1, "refused"), True)
         assert other.state() == before
     on_sqlite.ok("list")
 
@@ -158,8 +160,9 @@ def test_a_backup_that_is_cut_short_is_named(on_sqlite, keep):
     on_sqlite.ok("store", "backup", path)
     path.write_bytes(path.read_bytes()[:keep])
     lose_the_database(on_sqlite)
-    result = on_sqlite.run("store", "restore", path)
-    assert (result.code, "gate.backup: it is no backup" in result.err) == (2, True)
+    result = on_sqlite.run("store", "restore", path, "--json")
+    assert failure_of(result) == (2, "invalid")
+    assert re.search(r"gate\.backup: .*damaged", result.json["error"])
 
 
 @pytest.mark.parametrize("path", ["home/shipseal.db", "absent/gate.backup"])

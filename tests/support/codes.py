@@ -13,3 +13,8 @@ def raises_code(code, kind=ShipsealError, match=None):
     with pytest.raises(kind, match=match) as raised:
         yield raised
     assert raised.value.code == code
+
+
+def failure_of(result):
+    """Give the exit code and the error's code of a command that was run with `--json`."""
+    return result.code, result.json.get("code")

@@ -12,6 +12,7 @@ from shipseal.client.problems import as_problem
 from shipseal.store.database import Database, StoreError
 from tests.support import cli
 from tests.support import postgres as servers
+from tests.support.codes import failure_of
 
 
 def test_each_failure_to_connect_reads_differently_and_only_here():
@@ -26,20 +27,20 @@ def test_each_failure_to_connect_reads_differently_and_only_here():
 
         def said(url):
             env = {"SHIPSEAL_DATABASE_URL": url.render_as_string(hide_password=False)}
-            result, doctor = cli.run("list", env=env), cli.run("doctor", env=env)
-            assert (result.code, doctor.code) == (5, 1)
+            result, doctor = cli.run("list", "--json", env=env), cli.run("doctor", env=env)
+            assert (failure_of(result), doctor.code) == ((5, "store_unavailable"), 1)
             assert result.err.splitlines()[0].removeprefix("error: ") in doctor.out
-            assert "hunter2" not in result.err + doctor.out
+            assert "hunter2" not in result.out + result.err + doctor.out
             with pytest.raises(StoreError) as caught:
                 Database(url).query(print)
             assert server.folder.name not in repr(as_problem(caught.value))
             return result.err
 
-        assert "must be created" in said(url.set(database="absent"))
+        assert "created" in said(url.set(database="absent"))
         assert "name or password" in said(url.set(username="guest"))
         assert "5999" in said(url.set(port=5999))
         server.stop()
-        assert ("is stopped" in (stopped := said(url)), "5432" in stopped) == (True, True)
+        assert ("stopped" in (stopped := said(url)), "5432" in stopped) == (True, True)
 
 
 def test_a_password_with_a_bare_at_sign_is_not_shown_as_a_host(tmp_path):

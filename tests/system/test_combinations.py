@@ -15,6 +15,7 @@ from shipseal.model.identity import Caller
 from shipseal.store import identities
 from tests.support import deployment
 from tests.support.builds import APPROVAL_POLICY, POLICY, junit
+from tests.support.codes import failure_of
 from tests.system.test_approvals import approve, ask, at_rest
 
 PROMOTION = '[promotion]\nfrom = "staging"\n'
@@ -132,7 +133,8 @@ def test_a_previous_seal_that_the_policy_has_no_use_for_is_an_error(embedded, gi
     flags = ("--policy", embedded.folder / "changes.toml") if given else ()
     (embedded.folder / "changes.toml").write_text("[changes]\n")
     result = ask(embedded, service, build, "1.0", *flags, "--previous", seal)
-    assert (result.code, "neither a baseline" in result.err) == (2, True)
+    assert failure_of(result) == (2, "invalid")
+    assert all(word in result.json["error"] for word in ("baseline", "promotion"))
 
     embedded.set_policy(service, PROMOTION)
     assert ask(embedded, service, build, "1.0", "--previous", seal).code == 0

@@ -90,7 +90,7 @@ def test_a_report_of_another_commit_is_incomplete_every_way(served, tmp_path, mo
 
     checked = cli.run("check", *FILES, "--policy", "policy.toml", "--source", PARENT)
     assert (checked.code, f"about commit {HEAD[:12]}" in checked.out) == (3, True)
-    with pytest.raises(shipseal.NotPassedError, match="another image or commit"):
+    with pytest.raises(shipseal.NotPassedError, match=r"evidence: .*commit"):
         shipseal.check(
             inventory="items.json", evidence="reports", policy="policy.toml", source=PARENT
         )

@@ -14,6 +14,7 @@ from shipseal.hosting import background
 from shipseal.settings import Settings
 from tests.support import cli
 from tests.support.builds import write_build
+from tests.support.codes import failure_of
 from tests.support.servers import free_port, free_socket
 
 
@@ -56,9 +57,11 @@ def test_up_serves_a_whole_release_and_down_stops_it(ports, tmp_path):
 
 def test_up_refuses_a_busy_port_and_starts_nothing(ports):
     bound, url = free_socket()
+    busy = url.rpartition(":")[2]
     with bound:
-        result = cli.run("up", *ports[:2], "--reviewer-port", url.rpartition(":")[2])
-    assert (result.code, "is in use" in result.err, answers(ports[1])) == (5, True, False)
+        result = cli.run("up", *ports[:2], "--reviewer-port", busy, "--json")
+    assert failure_of(result) == (5, "unavailable")
+    assert (f"port {busy} " in result.json["error"], answers(ports[1])) == (True, False)
 
 
 def test_up_stops_one_service_when_the_other_fails_to_start(ports, monkeypatch):
@@ -69,8 +72,9 @@ def test_up_stops_one_service_when_the_other_fails_to_start(ports, monkeypatch):
         return started[-1]
 
     monkeypatch.setattr(background, "start_service", with_a_wrong_flag)
-    result = cli.run("up", *ports)
-    assert (result.code, "the reviewer did not start" in result.err) == (5, True)
+    result = cli.run("up", *ports, "--json")
+    assert failure_of(result) == (5, "unavailable")
+    assert result.json["error"].startswith("the reviewer ")
     assert "--wrong" in Path(started[1].log).read_text()
     assert not any(
         background.is_running(Home(None, Settings.read()), service) for service in started

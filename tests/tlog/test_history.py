@@ -31,22 +31,22 @@ def test_an_untouched_log_and_its_export_verify(events):
 
 
 @pytest.mark.parametrize(
-    ("harm", "message"),
+    ("harm", "code", "named"),
     [
-        (lambda e: edited(e, 2), "edited among entries 0 to 4"),
-        (lambda e: e[:2] + e[3:], "entry 2 was dropped"),
-        (lambda e: e[:-1], "dropped from the end"),
-        (lambda e: [], "dropped from the end"),
-        (lambda e: [e[0], e[3], e[2], e[1], e[4]], "entry 1 was reordered"),
-        (lambda e: [*e[:2], *e[1:]], "entry 1 repeated"),
-        (lambda e: [*e, e[4].replace(b":4,", b":5,")], "entry 5 was added"),
-        (lambda e: [e[0], b"{", *e[2:]], "entry 1 cannot be read"),
-        (lambda e: [e[0], e[1].replace(b":", b": ", 1), *e[2:]], "entry 1 was changed"),
+        (lambda e: edited(e, 2), "log_altered", "edited.* 0 to 4"),
+        (lambda e: e[:2] + e[3:], "log_altered", "entry 2 .*dropped"),
+        (lambda e: e[:-1], "log_altered", "dropped.* 4, .* 5"),
+        (lambda e: [], "log_altered", "dropped.* 0, .* 5"),
+        (lambda e: [e[0], e[3], e[2], e[1], e[4]], "log_altered", "entry 1 .*reordered"),
+        (lambda e: [*e[:2], *e[1:]], "log_altered", "entry 1 repeated"),
+        (lambda e: [*e, e[4].replace(b":4,", b":5,")], "log_altered", "entry 5 .*added"),
+        (lambda e: [e[0], b"{", *e[2:]], "refused", "entry 1 .*read"),
+        (lambda e: [e[0], e[1].replace(b":", b": ", 1), *e[2:]], "refused", "entry 1 .*canonical"),
     ],
 )
-def test_harm_to_the_entries_is_named(harm, message):
+def test_harm_to_the_entries_is_named(harm, code, named):
     log = logged("abcde")
-    with pytest.raises(RefusedError, match=message):
+    with raises_code(code, RefusedError, named):
         verify_export(export_lines(harm(log.entries), log.checkpoint()), log.trust())
 
 
@@ -60,17 +60,20 @@ def test_earlier_checkpoints_narrow_an_edit_down():
         verify_history(edited(log.entries, 2), notes[-1], log.trust(), notes)
 
 
-@pytest.mark.parametrize(("events", "message"), [("aXcde", "rewritten"), ("ab", "shortened")])
-def test_the_keys_owner_cannot_replace_a_history_that_was_seen(events, message):
+@pytest.mark.parametrize(
+    ("events", "code", "named"),
+    [("aXcde", "log_altered", "rewritten"), ("ab", "log_shortened", "2 entries")],
+)
+def test_the_keys_owner_cannot_replace_a_history_that_was_seen(events, code, named):
     seen = logged("abc")
     forged = logged(events, seen.key)
     verify_history(forged.entries, forged.checkpoint(), seen.trust())
-    with pytest.raises(RefusedError, match=message):
+    with raises_code(code, RefusedError, named):
         verify_history(forged.entries, forged.checkpoint(), seen.trust(), [seen.checkpoint()])
     export = export_lines(forged.entries, forged.checkpoint())
-    with pytest.raises(RefusedError, match=message):
+    with raises_code(code, RefusedError, named):
         verify_export(export, seen.trust(), [seen.checkpoint()])
-    with pytest.raises(RefusedError, match=message):
+    with raises_code(code, RefusedError, named):
         verify_history(
             forged.entries, forged.checkpoint(), seen.trust(checkpoint=seen.checkpoint())
         )
@@ -79,31 +82,32 @@ def test_the_keys_owner_cannot_replace_a_history_that_was_seen(events, message):
 def test_an_export_needs_its_checkpoint():
     log = logged("ab")
     for lines in ([], log.entries):
-        with pytest.raises(RefusedError, match="first line"):
+        with raises_code("refused", RefusedError, "first line"):
             verify_export(lines, log.trust())
 
 
 def test_a_checkpoint_opens_under_its_own_log_and_key_alone():
     log = logged("abc")
     note = log.checkpoint()
-    for text, trust, message in [
-        (note.replace("\n3\n", "\n4\n"), log.trust(), "was changed"),
-        (note.replace("\n3\n", "\n03\n"), log.trust(), "not a signed note"),
-        (note.split("\n\n")[0] + "\n\n", log.trust(), "not a signed note"),
-        (note, log.trust(origin="other.example.org"), "not of"),
+    for text, trust, named in [
+        (note.replace("\n3\n", "\n4\n"), log.trust(), "changed"),
+        (note.replace("\n3\n", "\n03\n"), log.trust(), "signed note"),
+        (note.split("\n\n")[0] + "\n\n", log.trust(), "signed note"),
+        (note, log.trust(origin="other.example.org"), "other.example.org"),
         (note, log.trust(keys=()), "no key"),
         (note, Sealer().trust(), "no key"),
         (note, log.trust(keys=(trusted(log.key, "card"),)), "no key"),
         (note, log.trust(keys=(trusted(log.key, revoked=True),)), "revoked"),
     ]:
-        with pytest.raises(RefusedError, match=message):
+        code = "key_revoked" if named == "revoked" else "bad_checkpoint"
+        with raises_code(code, RefusedError, named):
             open_checkpoint(text, trust)
 
 
 def test_one_good_signature_does_not_make_up_for_a_bad_one():
     log = logged("abc")
     of_another_text = logged("ab", log.key).checkpoint().split("\n\n")[1]
-    with pytest.raises(RefusedError, match="was changed"):
+    with raises_code("bad_checkpoint", RefusedError, "changed"):
         open_checkpoint(log.checkpoint() + of_another_text, log.trust())
 
 

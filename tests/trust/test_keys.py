@@ -70,19 +70,19 @@ def test_a_trust_file_reads_back_however_a_shell_saved_it(encoding):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "code", "cause"),
     [
-        ({"id": "0" * 64}, "another key"),
-        ({"pem": "text"}, "not a public key"),
-        ({"pem": "\ud800"}, "not a trust file"),
-        ({"not_after": "30/06/2031"}, "not_after"),
-        ({"revokd": True}, "revokd"),
+        ({"id": "0" * 64}, "bad_trust_file", r"keys\[0\]: .* id "),
+        ({"pem": "text"}, "bad_key", r"keys\[0\]: .*PEM"),
+        ({"pem": "\ud800"}, "bad_trust_file", "utf-8"),
+        ({"not_after": "30/06/2031"}, "bad_trust_file", "not_after"),
+        ({"revokd": True}, "bad_trust_file", "revokd"),
     ],
 )
-def test_a_mistake_in_a_trust_file_is_named(change, cause):
+def test_a_mistake_in_a_trust_file_is_named(change, code, cause):
     document = json.loads(Sealer().trust().to_json())
     document["keys"][0] |= change
-    with pytest.raises(InputError, match=cause):
+    with raises_code(code, InputError, cause):
         read_trust(json.dumps(document).encode(), "trust.json")
 
 

@@ -11,6 +11,7 @@ import pytest
 from shipseal.errors import InputError
 from shipseal.readers.evidence import read_facts
 from shipseal.workflows.evidence import collect_evidence, may_be_report
+from tests.support.codes import raises_code
 from tests.support.evidence import SAMPLES, encoded, junit
 from tests.support.trees import write_tree
 
@@ -197,7 +198,7 @@ def test_a_named_file_is_given_whatever_it_is_and_only_once(tmp_path):
 
 def test_a_link_to_a_report_that_is_gone_is_an_error(tmp_path):
     (tmp_path / "junit.xml").symlink_to("gone")
-    with pytest.raises(InputError, match="no such file"):
+    with raises_code("invalid", InputError, r"junit\.xml: .*no such"):
         collect_evidence([tmp_path])
 
 

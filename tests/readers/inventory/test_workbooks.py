@@ -8,6 +8,7 @@ import pytest
 
 from shipseal.errors import InputError
 from shipseal.readers.inventory import read_inventory
+from tests.support.codes import raises_code
 from tests.support.inventories import describe
 
 EACH_KIND = pytest.mark.parametrize("kind", ["xls", "xlsb", "ods"])
@@ -47,7 +48,7 @@ def test_every_sheet_with_a_header_is_read(kind):
     ids=range(6),
 )
 def test_a_version_that_the_spreadsheet_changed_is_refused(data):
-    with pytest.raises(InputError, match=r"sheet 'A', row 2: .*number or date"):
+    with raises_code("malformed", InputError, "sheet 'A', row 2: .*number"):
         listed(data)
 
 
