@@ -74,3 +74,24 @@ def test_the_error_still_says_which_argument_it_is_about(tmp_path):
     assert "'sael'" in said("key rotate --use {}", "sael", tmp_path)
     assert "pkcs11:token=gate" in said("inspect {}", SIGNER, tmp_path)
     assert "reports/junit-2.xml" in said("inspect {}", "reports/junit-2.xml", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("line", "argument"),
+    [
+        ("{}", "Check"),
+        ("{}", "shop@1.4.0-rc.1"),
+        ("check {}", "--Policy"),
+        ("review shop {}", "1.4.0"),
+        ("review shop@1 {}", "dist/"),
+        ("review shop@1 --evidence a.xml {}", "reports/TEST-2031.xml"),
+        ("review shop@1 --timeout {}", "5m"),
+        ("list --state {}", "Sealed"),
+        ("inspect a.json {}", "SBOM_2031"),
+        ("inspect {}", "shop.api/hooks/junit.xml"),
+        ("inspect {}", f"registry.example.org/webhooks/relay@sha256:{'a1' * 32}"),
+    ],
+)
+def test_an_ordinary_mistake_is_quoted(line, argument, tmp_path):
+    (tmp_path / "SBOM_2031").touch()
+    assert argument in said(line, argument, tmp_path)

@@ -3,6 +3,7 @@
 An error ends up in a CI job's log, and often quotes the argument that it is about.
 """
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -14,12 +15,18 @@ from shipseal.redaction import REDACTED, redact
 _SECRETS = (
     r"(?i)((?<![a-z])pin(?:-value)?=)[^&;]+",
     r"\b(hv[sbr]\.)[\w-]{20,}",
-    r"(\w\.\w+(?::[0-9]+)?/(?:api/)?(?:web)?hook\w*/)\S+",
+    # A folder of that name has no long id after it, and an image has a colon.
+    r"(\w\.\w+(?::[0-9]+)?/(?:api/)?(?:web)?hook\w*/)(?=\S*\w{12})[^\s:]++(?!:)",
 )
 #: The letter after a backslash is an escape, as in a quoted line break.
 _WORD = re.compile(r"(?<!\\)[^\W_]+")
-#: A mistyped command, option or choice, or a small number.
-_HARMLESS = re.compile(r"[a-z_-]{0,24}|--[a-z][a-z0-9-]{0,30}|-[A-Z]|-?[0-9]{1,3}")
+_HARMLESS = re.compile(
+    r"[A-Z]?[a-z_-]{0,24}"  # a command or a choice
+    r"|--[A-Za-z][a-z0-9_-]{0,30}|-[A-Z]"  # an option
+    r"|-?[0-9]{1,3}[a-z]{0,2}"  # a small number, or a duration
+    r"|(?:[a-z][a-z0-9._-]*@)?[v-]?[0-9]+(?:\.[0-9]+)+(?:[+-][a-z0-9.]+)?"  # a version or a release
+    r"|[\w./*-]+\.[a-z]{1,5}|[a-z0-9_./-]*/"  # a file or a folder
+)
 _PEM_WORDS = ("begin", "end", "private", "key")
 _SHORTEST_PIECE = 4
 
@@ -52,14 +59,14 @@ def without_secrets(text: str, args: Sequence[str]) -> str:
 
 
 def without_arguments(text: str, args: Sequence[str]) -> str:
-    """Name each argument that a usage error quotes by its position, unless it is a plain word.
+    """Name each argument that a usage error quotes by its position, unless it is harmless.
 
-    What could not be parsed may be anything, such as a bare PIN.
+    What could not be parsed may be anything, such as a bare PIN. A path that exists is no secret.
     """
     positions: dict[str, int] = {}
     for position, arg in enumerate(args, 1):
         for part in (arg, *arg.split("=", 1)) if arg.startswith("-") else (arg,):
-            if not _HARMLESS.fullmatch(part):
+            if not (_HARMLESS.fullmatch(part) or os.path.lexists(part)):
                 positions.setdefault(repr(part), position)
                 positions.setdefault(part, position)
     if not positions:
