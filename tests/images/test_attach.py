@@ -268,3 +268,19 @@ def test_a_platform_may_be_scanned_in_another_part_than_the_index_is_recorded_in
     build = (f"{embedded.service('[vulnerabilities]')}@1", "--build", "7", "--part")
     embedded.ok("record", *build, "1/2", *scanned(embedded, platform).flags)
     assert embedded.run("review", *build, "2/2", "--image", index).code == 0
+
+
+def test_a_registry_that_is_down_is_waited_for_once(embedded, fake):
+    images = [word for name in ("shop", "web") for word in ("--image", fake.image(name))]
+    fake.seen.clear()
+    fake.interfere = lambda request: Response(None, 503, {"retry-after": "60"})
+    embedded.ok("record", f"{embedded.service()}@1", "--build", "7", "--part", "1/2", *images)
+    assert len(fake.seen) == 1
+
+
+def test_an_index_is_pulled_once(embedded, fake):
+    fake.index(tag="once")
+    fake.seen.clear()
+    flags = (*embedded.build().flags, "--image", f"{fake.host}/shop:once")
+    embedded.ok("record", f"{embedded.service()}@1", *flags)
+    assert fake.asked("/manifests/") == 1

@@ -128,6 +128,8 @@ def _images(
 ) -> tuple[tuple[Artifact, ...], dict[ResolvedImage, bytes]]:
     """Give each image by its digest, and what `resolve` said of those whose registry was asked."""
     artifacts, resolved = [], {}
+    # A registry that is down is not waited for once for each of its images.
+    down: set[str] = set()
     for given in map(parse_image, dict.fromkeys(files.images)):
         # A tag with no registry may be a local name, and a stranger's on Docker Hub.
         if not (given.sha256 or (given.host and given.tag)):
@@ -143,13 +145,19 @@ def _images(
             found, index = _resolve(given, target)
             resolved[found] = index
             image = given._replace(sha256=found.sha256)
-        elif given.host and (files.part or _names_another_digest(given, inventories, reports)):
+        elif (
+            given.host
+            and given.host not in down
+            and (files.part or _names_another_digest(given, inventories, reports))
+        ):
             # That digest, or one in another part's reports, may be a platform of this image.
             try:
                 found, index = _resolve(given, target)
                 resolved[found] = index
             except ShipsealError as error:
                 files.on_notice(f"The platforms of {given} are not known: {error.local_message}.")
+                if error.code == "registry_unavailable":
+                    down.add(given.host)
         if image != given:
             files.on_notice(f"{given} is now {image}, which is what is recorded.")
         artifacts.append(image_artifact(str(image)))

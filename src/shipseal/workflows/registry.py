@@ -12,7 +12,7 @@ from shipseal.client.registry.transport import Registries, deadline
 from shipseal.errors import InputError
 from shipseal.limits import LIMITS
 from shipseal.model.images import Image, pinned_image
-from shipseal.model.origin import ResolvedImage
+from shipseal.model.origin import ResolvedImage, read_index
 from shipseal.seal.attestation import attestation_of
 from shipseal.seal.container import Container
 from shipseal.seal.dsse import read_bundle
@@ -50,14 +50,10 @@ def resolve(image: Image, settings: Settings) -> tuple[ResolvedImage, bytes]:
 
     async def fetch(registries: Registries) -> tuple[ResolvedImage, bytes]:
         reference = f"sha256:{image.sha256}" if image.sha256 else image.tag
-        repository = Repository(registries, image)
         async with deadline(image):
-            found, manifest = await repository.manifest(reference)
-            index = await repository.manifest_bytes(found.digest) if manifest.platforms else b""
-        digest, *platforms = (
-            each.digest.partition(":")[2] for each in (found, *manifest.platforms)
-        )
-        return ResolvedImage(digest, tuple(platforms)), index
+            content = await Repository(registries, image).manifest_bytes(reference)
+        found = read_index(content)
+        return found, content if found.platforms else b""
 
     return with_registries(settings, fetch)
 

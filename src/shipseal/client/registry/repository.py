@@ -79,9 +79,11 @@ class Repository:
         media_type = found.media_type or (_MANIFEST if found.manifests is None else _INDEX)
         return Descriptor.of(media_type, reply.content), found
 
-    async def manifest_bytes(self, digest: str) -> bytes:
-        """Fetch a manifest by its digest, unparsed. Raises NotFoundError if there is none."""
-        return (await self._get(f"manifests/{digest}", digest)).content
+    async def manifest_bytes(self, reference: str) -> bytes:
+        """Fetch and check a manifest as `manifest` does, and give it byte for byte."""
+        reply = await self._get(f"manifests/{reference}", reference)
+        self._decoded(reply.content, reference)
+        return reply.content
 
     async def blob(self, wanted: Descriptor, *, limit: int) -> bytes:
         """Fetch a blob of at most `limit` bytes. Raises NotFoundError if there is none."""
