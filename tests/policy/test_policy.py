@@ -197,3 +197,8 @@ def test_the_starter_passes_the_files_it_was_shown(licenses, metric, covered):
     policy = parse_policy(starter_policy(manifest.components, shown).encode(), "p")
     assert policy.coverage.min_lines == covered * 100 // 7
     assert evaluate(manifest, shown, None, policy, TODAY).outcome == "pass"
+
+
+def test_a_starter_keeps_its_vulnerability_rule_for_a_scan_that_saw_no_package():
+    text = starter_policy([], facts.Facts(scans=(facts.Scan(),)))
+    assert parse_policy(text.encode(), "p").vulnerabilities is not None

@@ -43,12 +43,14 @@ def starter_policy(components: Sequence[Component], facts: Facts) -> str:
     A rule that the release already breaks starts as a warning.
     """
     nothing_shown = not components and facts == Facts()
+    # A scan that saw no package leaves the vulnerabilities unknown. The rule then says so.
+    has_scan = facts.vulnerabilities is not None or bool(facts.scans)
     sections = (
         HEAD,
         _active(_tests(facts), facts.tests is not None or nothing_shown),
         _active(_coverage(facts), facts.coverage is not None),
         _active(_findings(facts), facts.findings is not None),
-        _active(_vulnerabilities(facts), facts.vulnerabilities is not None or nothing_shown),
+        _active(_vulnerabilities(facts), has_scan or nothing_shown),
         _active(_licenses(components), any(meaning(one.licenses) for one in components)),
         _active(_metrics(facts), active=False),
         TAIL,
