@@ -91,19 +91,10 @@ def test_an_approval_is_offered_for_withdrawal_to_its_approver_until_it_seals(de
     assert (offered("ann"), offered("ben")) == ([], [])
 
 
-@pytest.mark.parametrize(
-    ("policy", "state"),
-    [
-        ("[tests]\n", "sealed"),
-        (TWO, "needs_approval"),
-        ('[vulnerabilities]\n[promotion]\nfrom = "staging"\n', "refused"),
-    ],
-)
-def test_a_review_that_waits_for_evidence_is_judged_by_a_new_policy(desk, policy, state):
+def test_a_looser_policy_seals_a_build_that_lacked_evidence_only_when_asked_again(desk):
     desk.policy("[tests]\n[vulnerabilities]\n")
-    desk.policy("[vulnerabilities]\n", service="docs")
-    review, other = desk.review("shop@1"), desk.stored(desk.review("docs@1"))
-    assert desk.stored(review).state == other.state == "needs_evidence"
-    desk.policy(policy)
+    review = desk.review("shop@1")
+    desk.policy("[tests]\n")
     desk.work()
-    assert (desk.stored(review).state, desk.stored(other.id)) == (state, other)
+    assert desk.stored(review).state == "needs_evidence"
+    assert desk.stored(desk.review("shop@1")).state == "sealed"

@@ -13,7 +13,6 @@ from shipseal.messages.api import NewPolicy
 from shipseal.messages.policies import PolicyBatch, PolicyChange, PolicyChanges, PolicySet
 from shipseal.model.identity import SEE, Caller, Role
 from shipseal.model.names import check_name
-from shipseal.model.review import WAITING
 from shipseal.policy.diff import changed_settings
 from shipseal.policy.layers import Layer, flatten, refuse_breaches, refuse_dropped_tables
 from shipseal.policy.parse import parse_policy
@@ -171,29 +170,26 @@ def _change(
 
 def _carry_out(transaction: Transaction, edits: _Edits) -> None:
     """Store the edits, and queue each waiting review whose own effective policy they changed."""
-    db, tenant = transaction.db, transaction.tenant
-    waiting = [
-        review
-        for environment in sorted({environment for environment, _ in edits})
-        for review in reviews.in_states(db, tenant, WAITING, environment=environment)
-        if review.judgement
-    ]
-    places = {(review.request.environment, review.request.service) for review in waiting}
-    before = {place: _effective_digest(db, tenant, place) for place in places}
+    before = dict(_awaited_policies(transaction, edits))
     for scope, layer in edits.items():
         event = events.PolicySet if layer else events.PolicyUnset
         _keep(transaction, scope, layer.content if layer else None, event)
-    changed = {place for place in places if _effective_digest(db, tenant, place) != before[place]}
-    for review in waiting:
-        if (review.request.environment, review.request.service) in changed:
-            lifecycle.move(transaction, review, "received", "The policy changed.")
+    for (environment, service), digest in list(_awaited_policies(transaction, edits)):
+        if digest != before[environment, service]:
+            why = "The policy changed."
+            lifecycle.wake(transaction, why, environment=environment, service=service)
 
 
-def _effective_digest(db: DbConnection, tenant: str, scope: _Scope) -> str:
-    try:
-        return policies.find(db, tenant, *scope).sha256
-    except (NotFoundError, InputError):
-        return ""
+def _awaited_policies(transaction: Transaction, edits: _Edits) -> Iterator[tuple[_Scope, str]]:
+    """Yield the effective policy's digest wherever a review waits for approval."""
+    db, tenant = transaction.db, transaction.tenant
+    for environment in sorted({environment for environment, _ in edits}):
+        waiting = reviews.in_states(db, tenant, ("needs_approval",), environment=environment)
+        for service in sorted({review.request.service for review in waiting}):
+            try:
+                yield (environment, service), policies.find(db, tenant, environment, service).sha256
+            except (NotFoundError, InputError):
+                yield (environment, service), ""
 
 
 def _keep(
