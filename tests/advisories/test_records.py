@@ -10,6 +10,7 @@ from shipseal.gate.admin.log import check_log
 from shipseal.model.identity import Right
 from shipseal.store import search_index, tables
 from tests.advisories.watch import SCANNED
+from tests.support.codes import raises_code
 from tests.support.osv import affected, catalog, record, span
 
 CVE = "CVE-2031-0001"
@@ -84,5 +85,5 @@ def test_the_log_shows_a_record_that_was_removed_or_moved(watch, change):
     check_log(watch.gate, watch.caller("owner"), "")
     with watch.gate.database.write() as db:
         db.execute(change)
-    with pytest.raises(RefusedError, match="recheck"):
+    with raises_code("store_damaged", RefusedError, "recheck"):
         check_log(watch.gate, watch.caller("owner"), "")

@@ -9,6 +9,7 @@ import pytest
 
 from shipseal.packages.components import Component
 from tests.support.cli import run
+from tests.support.codes import failure_of
 from tests.support.sealing import Sealer, manifest_of
 
 CHECK = ("check", "--inventory", "new.json", "--evidence", "reports", "--policy", "policy.toml")
@@ -71,28 +72,32 @@ def test_check_writes_each_report():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("arguments", "code", "cause"),
     [
-        ((*CHECK, "--inventory", "absent.json"), "absent.json"),
-        ((*CHECK, "--evidence", "absent"), "absent"),
-        ((*CHECK, "--previous", "policy.toml"), "policy.toml"),
-        (("check", "--inventory", "new.json", "--policy", "old.json"), "old.json"),
-        ((*CHECK, "--policy", "old.json"), "--policy takes one value"),
-        ((*CHECK, "--release", "a b"), "not a valid service"),
-        ((*CHECK, "--report", "verdict.pdf"), "verdict.pdf: its extension"),
-        ((*CHECK, "--report", "new.json"), "among this run's inputs"),
-        ((*CHECK, "--report", "reports/junit.xml"), "among this run's inputs"),
-        ((*CHECK, "--report", "old.json/verdict.md"), "old.json/verdict.md"),
-        (("check", "--inventory", "new.json"), "--policy"),
-        (("check", "--policy", "policy.toml"), "no inventory"),
+        ((*CHECK, "--inventory", "absent.json"), "invalid", "absent.json"),
+        ((*CHECK, "--evidence", "absent"), "invalid", "absent"),
+        ((*CHECK, "--previous", "policy.toml"), "unknown_format", "policy.toml"),
+        (
+            ("check", "--inventory", "new.json", "--policy", "old.json"),
+            "invalid_policy",
+            "old.json",
+        ),
+        ((*CHECK, "--policy", "old.json"), "usage", "--policy"),
+        ((*CHECK, "--release", "a b"), "invalid_name", "service"),
+        ((*CHECK, "--report", "verdict.pdf"), "invalid", "verdict.pdf: its extension"),
+        ((*CHECK, "--report", "new.json"), "invalid", "inputs"),
+        ((*CHECK, "--report", "reports/junit.xml"), "invalid", "inputs"),
+        ((*CHECK, "--report", "old.json/verdict.md"), "invalid", "old.json/verdict.md"),
+        (("check", "--inventory", "new.json"), "no_policy", "--policy"),
+        (("check", "--policy", "policy.toml"), "invalid", "no inventory"),
     ],
 )
-def test_a_failed_run_leaves_no_report_and_touches_nothing_else(arguments, cause):
+def test_a_failed_run_leaves_no_report_and_touches_nothing_else(arguments, code, cause):
     before = files()
     run(*CHECK, "--report", "verdict.md")
     assert Path("verdict.md").exists()
     result = run(*arguments, "--report", "verdict.md", "--json")
-    assert result.code == 2 and cause in result.json["error"], result.err
+    assert failure_of(result) == (2, code) and cause in result.json["error"], result.err
     assert files() == before
 
 

@@ -142,7 +142,7 @@ def caller_of(desk, key, *grants):
 
 def test_one_key_is_removed_with_its_sessions_and_the_rest_stays(desk):
     old, new = desk.keys["ann"], SigningKey.generate()
-    with pytest.raises(RefusedError, match="no credential"):
+    with raises_code("refused", RefusedError, "ann .*credential"):
         take(desk, "ann", keys=(old.public.id,))
     cookie = sessions.begin(desk.gate, caller_of(desk, old))
     give(desk, "ann", public_key=new.public.pem, groups=("a", "b"), aliases=("x",))
@@ -159,7 +159,7 @@ def test_one_key_is_removed_with_its_sessions_and_the_rest_stays(desk):
 
 
 def test_the_last_admin_keeps_the_role(desk):
-    with pytest.raises(RefusedError, match="last admin"):
+    with raises_code("refused", RefusedError, "owner .*admin"):
         take(desk, "owner", roles=("admin",))
 
 

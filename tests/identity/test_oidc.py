@@ -17,6 +17,7 @@ from shipseal.errors import ServiceError
 from tests.identity.calls import CALLS, assert_turned_away, post, refused, rpc, unsigned
 from tests.identity.github import Runner, job_claims
 from tests.support import deployment
+from tests.support.codes import raises_code
 from tests.support.oidc import signing_key
 from tests.support.servers import serving
 
@@ -261,7 +262,7 @@ async def test_githubs_token_service_may_fail_for_a_while(github, monkeypatch):
     first = await job.token("https://reviewer.example.org")
     runner.failures = 10
     assert await job.token("https://reviewer.example.org") == first
-    with pytest.raises(ServiceError, match="answered 503"):
+    with raises_code("identity_provider", ServiceError, " 503 "):
         await job.token("https://tools.example.org")
     assert runner.failures == 6
 

@@ -100,7 +100,7 @@ def test_a_range_that_is_ambiguous_or_empty_is_a_policy_error(written, cause):
 
 @pytest.mark.parametrize("written", ["@<2", "@[1.0]", "@vers:npm/1.0", "?vers=vers:npm/1.0"])
 def test_a_waiver_takes_no_range(written):
-    with pytest.raises(InputError, match="range"):
+    with raises_code("invalid_policy", InputError, "range"):
         judge(denying("npm/ink") + waiver(f"pkg:npm/ink{written}"))
 
 

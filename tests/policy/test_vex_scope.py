@@ -8,6 +8,7 @@ from shipseal.errors import UnusableReportError
 from shipseal.files.artifacts import image_artifact
 from shipseal.model.facts import InventoryFile, Subject, VexProduct, VexStatement
 from shipseal.readers.evidence import read_report
+from tests.support.codes import raises_code
 from tests.support.judging import QUILL, advisory, judge, release
 
 LIB = "pkg:rpm/redhat/libquill@2.44-3.el9"
@@ -186,5 +187,5 @@ def test_a_csaf_package_in_a_system_is_cleared_on_that_system_alone():
 
 @pytest.mark.parametrize("products", [{"known_affected": ["Q"]}, {"affected": ["P"]}])
 def test_a_csaf_status_or_product_that_is_not_known_is_unusable(products):
-    with pytest.raises(UnusableReportError, match=r"vulnerabilities\[0\]"):
+    with raises_code("malformed", UnusableReportError, r"vulnerabilities\[0\]"):
         csaf({"full_product_names": [named("P")]}, **products)

@@ -217,9 +217,9 @@ def test_a_repeated_idempotency_key_gives_the_first_result(peer, gate):
     ("parts", "why"),
     [
         ([{"service": "shop", "version": 1}], "$.version"),
-        ([{"service": "shop", "policy": "none"}], "unknown field"),
+        ([{"service": "shop", "policy": "none"}], "`policy`"),
         ([{"skill": "seal_release"}], "$.skill"),
-        (["review shop@../1"], "not a valid version"),
+        (["review shop@../1"], "'../1'"),
         (["review shop@1", REPORT], "takes no files"),
         ([recording("shop")[0]], "needs the manifest"),
     ],

@@ -78,11 +78,11 @@ def test_a_release_as_text_gives_the_manifest_that_it_gives_as_an_object(tools):
     [
         ({"items": []}, "is empty"),
         ({"items": [{"name": " ", "version": "1"}]}, "empty name"),
-        ({"items": [ITEMS[0], ITEMS[0]]}, "repeats the name"),
+        ({"items": [ITEMS[0], ITEMS[0]]}, repr(ITEMS[0]["name"])),
         ({"items": [{"name": "a", "version": 1}]}, "$.items[0].version"),
         ({"items": json.dumps(ITEMS)}, "$.items"),
         ({"release": "{"}, "truncated"),
-        ({"release": '{"service": "a", "version": "1", "more": 1}'}, "unknown field"),
+        ({"release": '{"service": "a", "version": "1", "more": 1}'}, "`more`"),
         ({}, "either"),
     ],
 )

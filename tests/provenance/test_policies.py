@@ -12,6 +12,7 @@ from shipseal.policy.parse import parse_policy
 from shipseal.policy.source_patterns import matches
 from shipseal.policy.strictness import weakenings
 from tests.support.authorities import ISSUER
+from tests.support.codes import raises_code
 from tests.support.provenance import REPOSITORY, Key, table
 
 KEY, OTHER = Key(), Key()
@@ -139,5 +140,5 @@ def test_a_cel_rule_keeps_the_name_provenance():
     rule = '[[rules]]\nname = "provenance"\nrequire = "true"\nlocked = true\n'
     policy, _ = layered(rule, "[tests]")
     assert (policy.provenance, policy.rules) == (None, parsed(rule).rules)
-    with pytest.raises(InputError, match="taken"):
+    with raises_code("invalid_policy", InputError, "'provenance'.* taken"):
         parsed(table(key=KEY.pem) + rule)

@@ -10,6 +10,7 @@ from starlette.routing import Route
 
 from shipseal.model.integrity import verify_inventory
 from tests.support import cli
+from tests.support.codes import failure_of
 from tests.support.servers import free_port, serving
 
 DIGEST = "6212c3c5ac3fc1c6c1dad308ee678785184accb1e7985c0a7782f0b14e021d66"
@@ -32,9 +33,10 @@ def confirm(tmp_path):
     return run
 
 
-def refused(confirm, result, code, words):
+def refused(confirm, failure, words, *flags, **options):
+    result = confirm(*flags, "--json", **options)
     message, remedy = result.err.splitlines()
-    assert (result.code, words in message, bool(remedy)) == (code, True, True), result.err
+    assert (failure_of(result), words in message, bool(remedy)) == (failure, True, True), result.err
     assert not confirm.out.exists()
 
 
@@ -120,18 +122,17 @@ def test_any_agent_with_the_skill_will_do_and_is_shown_no_token(confirm):
 
 
 def test_tools_that_cannot_be_reached(confirm):
-    result = confirm("--tools", f"http://127.0.0.1:{free_port()}/mcp")
-    refused(confirm, result, 5, "cannot reach the tools")
+    refused(confirm, (5, "unreachable"), "tools", "--tools", f"http://127.0.0.1:{free_port()}/mcp")
 
 
 def test_a_server_that_speaks_no_mcp(confirm):
     with serving(lambda _: Starlette()) as url:
-        refused(confirm, confirm("--tools", f"{url}/mcp"), 5, "MCP")
+        refused(confirm, (5, "not_mcp"), "MCP", "--tools", f"{url}/mcp")
 
 
 @pytest.mark.parametrize("names", [(), ("a", "a "), ("a", " ")])
 def test_items_that_the_tool_refuses(confirm, names):
-    refused(confirm, confirm(names=names), 1, "build_manifest refused")
+    refused(confirm, (1, "refused"), "build_manifest", names=names)
 
 
 def test_tools_that_build_another_manifest(confirm):
@@ -139,7 +140,7 @@ def test_tools_that_build_another_manifest(confirm):
     other = json.loads(confirm.out.read_text())
     text = json.dumps({"manifest": other["manifest"], "sha256": other["sha256"]})
     with lying_tools(text) as url:
-        refused(confirm, confirm("--tools", f"{url}/mcp"), 1, "not the one of these items")
+        refused(confirm, (1, "refused"), "tools built", "--tools", f"{url}/mcp")
 
 
 def test_a_release_is_not_recorded_from_another_manifest(served):
@@ -154,12 +155,12 @@ def test_a_release_is_not_recorded_from_another_manifest(served):
 @pytest.mark.parametrize("card", [{}, {"url": ""}])
 def test_a_card_with_no_address(confirm, card):
     with agent(card=lambda _: card) as (url, _):
-        refused(confirm, confirm("--reviewer", url), 5, "has no address")
+        refused(confirm, (5, "unavailable"), "no address", "--reviewer", url)
 
 
 def test_a_card_that_points_to_another_origin(confirm):
     with agent() as (other, received), agent(card=lambda _: {"url": other}) as (url, _):
-        refused(confirm, confirm("--reviewer", url), 5, "another origin")
+        refused(confirm, (5, "card_untrusted"), "origin", "--reviewer", url)
     assert not received
 
 
@@ -169,7 +170,7 @@ def test_a_card_that_points_to_another_origin(confirm):
 )
 def test_a_reply_with_no_verification(confirm, options):
     with agent(**options) as (url, _):
-        refused(confirm, confirm("--reviewer", url), 1, "holds no verification")
+        refused(confirm, (1, "refused"), "no verification", "--reviewer", url)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,7 @@ def test_a_reply_with_no_verification(confirm, options):
 )
 def test_a_verification_that_does_not_match(confirm, change):
     with agent(lambda text: json.dumps(json.loads(verify_inventory(text)) | change)) as (url, _):
-        refused(confirm, confirm("--reviewer", url), 1, "does not match")
+        refused(confirm, (1, "refused"), "match", "--reviewer", url)
 
 
 def test_a_release_goes_to_no_reviewer_whose_card_is_not_trusted(served):

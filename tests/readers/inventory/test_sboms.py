@@ -9,6 +9,7 @@ from shipseal.errors import InputError
 from shipseal.model.facts import Subject
 from shipseal.readers.inspection import inspect_file
 from shipseal.readers.inventory import read_inventory
+from tests.support.codes import raises_code
 from tests.support.inventories import COMMIT, encoded, envelope, statement
 
 IMAGE = "registry.example.org/shop"
@@ -130,7 +131,7 @@ def test_a_wrapped_sbom_is_that_sbom(content):
 
 def test_the_sboms_of_two_images_are_not_merged():
     other = envelope(statement(cyclonedx(), "registry.example.org/till", LOCAL))
-    with pytest.raises(InputError, match="2 images"):
+    with raises_code("malformed", InputError, "2 images"):
         read(f"{json.dumps(ENVELOPE)}\n{json.dumps(other)}")
 
 
