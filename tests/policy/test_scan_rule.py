@@ -59,6 +59,7 @@ def result(manifest, *scans, policy=POLICY, **facts):
         ([QUILL], [listing(*many(1)), naming()], "too-few npm"),
         (many(11), [listing(*many(5))], "too-few npm"),
         ([QUILL, "pkg:pypi/ink@1"], [naming()], "not-covered pypi"),
+        ([QUILL, "pkg:pip/ink@1"], [naming()], "not-covered pypi"),
     ],
 )
 def test_scans_of_something_else_prove_nothing(components, scans, key):
@@ -70,6 +71,7 @@ def test_scans_of_something_else_prove_nothing(components, scans, key):
     ("components", "scans", "skipped"),
     [
         ([QUILL], [listing(QUILL, OLD_QUILL)], 0),
+        (["pkg:pip/ink@1.2"], [listing("pkg:pypi/ink@1.2")], 0),
         ([QUILL], [listing(QUILL), listing(OLD_QUILL)], 0),
         ([QUILL], [naming("pkg:npm/quill")], 0),
         ([QUILL, OLD_QUILL], [listing(OLD_QUILL)], 1),

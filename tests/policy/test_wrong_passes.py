@@ -9,6 +9,7 @@ from shipseal.model.artifacts import Artifact
 from shipseal.model.facts import Finding, VexProduct, VexStatement
 from shipseal.model.verdict import Baseline
 from shipseal.packages.components import Component
+from shipseal.search.terms import Term
 from tests.support.codes import raises_code
 from tests.support.evidence import cyclonedx, facts_of
 from tests.support.judging import QUILL, advisory, component, earlier, judge, release, waiver
@@ -241,3 +242,22 @@ def test_a_warning_about_another_image_is_not_heard_by_a_release_that_names_its_
     shipped = release(artifacts=(Artifact(f"shop@sha256:{'1' * 64}", "image", "1" * 64),))
     facts = {"vulnerabilities": (advisory(),), "vex": (cleared, warned)}
     assert judge("[vulnerabilities]", shipped, **facts).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("loose", "standard"),
+    [
+        ("pkg:pip/Ink_Pot.Core", "pkg:pypi/ink-pot-core"),
+        ("pkg:go/example.org/ink", "pkg:golang/example.org/ink"),
+        ("pkg:rubygems/ink", "pkg:gem/ink"),
+        ("pkg:gradle/org.example/ink", "pkg:maven/org.example/ink"),
+        ("pkg:debian/ink", "pkg:deb/debian/ink"),
+    ],
+)
+def test_a_tools_name_for_a_purl_type_hides_no_package(loose, standard):
+    for written, found in ((loose, standard), (standard, loose)):
+        assert denying(written, f"{found}@1.5") == "fail"
+        assert denying(f"{written}@<2", f"{found}@1.5") == "fail"
+        assert denying(f"{written}@>=2", f"{found}@1.5") == "pass"
+        assert Term(written).is_component(component(f"{found}@1.5"))
+    assert denying(loose, "pkg:npm/ink@1.5") == "pass"

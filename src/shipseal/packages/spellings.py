@@ -26,6 +26,22 @@ _DISTRIBUTIONS = {
     "rockylinux": "rocky",
     "sles": "suse",
 }
+#: By purl type, the names of its language, registry and tools, which are written in its place.
+_TYPE_NAMES = {
+    "apk": "alpine",
+    "cargo": "crate crates crates.io rust",
+    "cocoapods": "pod",
+    "composer": "packagist php",
+    "deb": "apt debian dpkg ubuntu",
+    "gem": "bundler gems ruby rubygem rubygems",
+    "golang": "go gomod",
+    "maven": "gradle java mvn",
+    "npm": "node nodejs npmjs pnpm yarn",
+    "nuget": "dotnet",
+    "pub": "dart",
+    "pypi": "pip pipenv poetry python uv",
+}
+_TYPES = {f"pkg:{name}": kind for kind, names in _TYPE_NAMES.items() for name in names.split()}
 _DISTRIBUTED = tuple(f"pkg:{kind}/" for kind in DISTRIBUTED)
 _EPOCH = re.compile(r"([0-9]+):(.+)")
 _PREFIX = re.compile(r"(?:[vV]|go)(?=[0-9])")
@@ -45,7 +61,16 @@ def package_key(purl: str) -> str:
     package from Ubuntu's, compare `distribution_of` too. Text that is no purl gets the empty key.
     """
     parts = read_purl(purl)
-    return without_distribution(caseless(unversioned(parts[0])).lower()) if parts else ""
+    if not parts:
+        return ""
+    return without_distribution(caseless(unversioned(with_standard_type(parts[0]))).lower())
+
+
+def with_standard_type(normal: str) -> str:
+    """Return a purl such as `pkg:pip/flask` with the type that is meant, here `pypi`."""
+    written, _, rest = normal.partition("/")
+    parts = read_purl(f"pkg:{_TYPES[written]}/{rest}") if written in _TYPES else None
+    return parts[0] if parts else normal
 
 
 def version_key(purl: str) -> str:
@@ -54,7 +79,7 @@ def version_key(purl: str) -> str:
     The key has no epoch, since tools write one in the version, in a qualifier or nowhere.
     """
     parts = read_purl(purl)
-    return plain_version(ecosystem_of(parts[0]), parts[3]) if parts else ""
+    return plain_version(ecosystem_of(with_standard_type(parts[0])), parts[3]) if parts else ""
 
 
 def plain_version(ecosystem: str, version: str) -> str:

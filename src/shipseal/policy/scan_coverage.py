@@ -10,7 +10,13 @@ from shipseal.model.items import Item, counted, some
 from shipseal.model.manifest import Manifest
 from shipseal.packages.components import Component, label
 from shipseal.packages.purl import split_purl
-from shipseal.packages.spellings import ecosystem_of, package_key, plain_version, version_key
+from shipseal.packages.spellings import (
+    ecosystem_of,
+    package_key,
+    plain_version,
+    version_key,
+    with_standard_type,
+)
 
 #: The purl types that some scanner has advisories for. No scan is expected of any other.
 SYSTEM_TYPES = frozenset({"alpm", "apk", "deb", "rpm"})
@@ -140,7 +146,7 @@ def _loose(version: str) -> str:
 
 def _scanned_type(component: Component) -> str:
     """The component's purl type, or nothing if no scanner could be expected to cover it."""
-    kind = ecosystem_of(component.purl)
+    kind = ecosystem_of(with_standard_type(component.purl))
     # Some SBOM tools call any Windows program a NuGet package, under a title with spaces.
     return kind if kind in _SCANNED_TYPES and " " not in component.name else ""
 

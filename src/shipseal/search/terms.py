@@ -18,7 +18,12 @@ from shipseal.model.names import check_text
 from shipseal.packages.components import Component
 from shipseal.packages.purl import DISTRIBUTED, normal_purl, split_purl
 from shipseal.packages.ranges import VersionRange, names_version, split_range, stated_versions
-from shipseal.packages.spellings import distributions_agree, ecosystem_of, package_key
+from shipseal.packages.spellings import (
+    distributions_agree,
+    ecosystem_of,
+    package_key,
+    with_standard_type,
+)
 from shipseal.search.keys import (
     DIGEST_PREFIX,
     PUBLIC_ID,
@@ -129,7 +134,7 @@ class Term:
             normal = normal_purl(package)
             if normal is None:
                 raise _invalid(f"{text[:200]!r} is not a package URL")
-            self._purl = normal[0]
+            self._purl = with_standard_type(normal[0])
             _, name, version = split_purl(self._purl)
         else:
             # The first character may be the @ of an npm scope.
@@ -158,11 +163,12 @@ class Term:
             raise _invalid(f"{self.text[:200]!r} {problems[0]}")
 
     def _is_named(self, component: Component, reading: _Reading) -> bool:
-        is_go = ecosystem_of(component.purl) == "golang"
+        ecosystem = ecosystem_of(with_standard_type(component.purl))
+        is_go = ecosystem == "golang"
         if reading.go_only and not is_go:
             return False
         if self._purl and component.purl:
-            if ecosystem_of(self._purl) != ecosystem_of(component.purl):
+            if ecosystem_of(self._purl) != ecosystem:
                 return False
             if not is_go and "/" in package_key(self._purl).partition("/")[2]:
                 return folded(package_key(self._purl)) == folded(package_key(component.purl))

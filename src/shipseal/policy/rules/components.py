@@ -10,7 +10,7 @@ from shipseal.model.items import checked_purl, component_item, counted
 from shipseal.packages.components import Component
 from shipseal.packages.purl import split_purl
 from shipseal.packages.ranges import VersionRange, names_version, split_range, stated_versions
-from shipseal.packages.spellings import package_key
+from shipseal.packages.spellings import package_key, with_standard_type
 from shipseal.policy.rules.base import Judgement, Rule, RuleInputs, sentence, shortfall
 
 _WAIVE = 'A waiver lifts this only if it has the purl as its id, and rule = "components".'
@@ -25,8 +25,8 @@ class _Denial:
     def __init__(self, text: str) -> None:
         purl, written = split_range(text)
         self.purl = checked_purl(purl)
-        self.ecosystem, self.package, self._version = split_purl(self.purl)
-        if self.ecosystem == "maven" and ":" not in self.package:
+        self.ecosystem, self.package, self._version = split_purl(with_standard_type(self.purl))
+        if self.purl.startswith("pkg:maven/") and ":" not in self.package:
             raise ValueError(f"{text!r} has no group; write pkg:maven/GROUP/{self.package}")
         try:
             self._range = VersionRange(self.ecosystem, written) if written else None
@@ -116,7 +116,8 @@ class ComponentsRule(Rule, frozen=True):
 
 def stem(purl: str) -> str:
     """Return a quick key that a purl shares with its `package_key`, which is slow to compute."""
-    return purl.partition("@")[0].rpartition("/")[2].lower().replace("_", "-")
+    name = purl.partition("@")[0].rpartition("/")[2]
+    return name.lower().replace("_", "-").replace(".", "-")
 
 
 def _folded(name: str) -> str:
