@@ -41,11 +41,11 @@ _KEY = (
 )
 _COLON, _AT = "(?::|%3A|%253A)", "(?:@|%40|%2540)"
 _IN_USER = rf"(?:(?!\2|{_AT})[^\s/])"
+_PRIVATE_KEY = (
+    r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END [A-Z ]+-----|\Z)"
+)
 _SECRETS = (
-    _Secret(
-        ("private key",),
-        r"(?s)()-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END [A-Z ]+-----|\Z)",
-    ),
+    _Secret(("private key",), _PRIVATE_KEY),
     _Secret(("://",), r"(://)(?:[^\s/:]*+:[^\s/]*|[^\s/:@]{20,}+)(?=@)"),
     # The same, percent-encoded once or twice, as a purl has it. The slashes show which was done.
     _Secret(
@@ -101,6 +101,11 @@ def redact(text: str) -> str:
         if any(hint in lowered for hint in hints):
             text = re.sub(pattern, rf"\1{REDACTED}", text)
     return text
+
+
+def without_private_keys(text: str) -> str:
+    """Remove each private key in PEM from text, and nothing else."""
+    return re.sub(_PRIVATE_KEY, REDACTED, text)
 
 
 def holds_credential(text: str) -> bool:

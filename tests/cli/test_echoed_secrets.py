@@ -4,6 +4,7 @@ import pytest
 
 from shipseal.trust.keys import SigningKey
 from tests.support.cli import run
+from tests.support.servers import free_port
 
 PIN = "73519046"
 SIGNER = f"pkcs11:token=gate;object=seal?module-path=/lib/p11.so&pin-value={PIN}"
@@ -95,3 +96,12 @@ def test_the_error_still_says_which_argument_it_is_about(tmp_path):
 def test_an_ordinary_mistake_is_quoted(line, argument, tmp_path):
     (tmp_path / "SBOM_2031").touch()
     assert argument in said(line, argument, tmp_path)
+
+
+@pytest.mark.parametrize("variable", ["TLS_CERT", "TLS_CA"])
+@pytest.mark.parametrize("command", ["list", "doctor"])
+def test_no_error_repeats_a_key_that_a_variable_holds_for_its_path(command, variable, tmp_path):
+    env = {f"SHIPSEAL_{variable}": KEY, "SHIPSEAL_KEY": KEY}
+    reviewer = f"https://127.0.0.1:{free_port()}"
+    result = run(command, "--reviewer", reviewer, "--json", cwd=tmp_path, env=env)
+    assert result.code and TYPED["key"][1] not in result.out + result.err

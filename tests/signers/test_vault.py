@@ -7,6 +7,7 @@ import json
 import pytest
 
 from shipseal.client.tls import server_context
+from shipseal.errors import ShipsealError
 from shipseal.hosting.trial_ca import write_trial
 from shipseal.trust.keys import SigningKey
 from shipseal.trust.signers.remote import RemoteSigner
@@ -55,6 +56,14 @@ def test_a_renewed_token_file_is_read_again(vault, relay, monkeypatch, tmp_path)
     assert "403" in refusal.value.local_message
     assert old not in refusal.value.local_message
     assert ROOT_TOKEN not in {headers["x-vault-token"] for headers in relay.seen}
+
+
+def test_a_token_in_place_of_its_file_is_not_repeated(vault, relay, monkeypatch):
+    monkeypatch.setenv("VAULT_TOKEN_FILE", ROOT_TOKEN)
+    with pytest.raises(ShipsealError) as refusal:
+        RemoteSigner.tried(vault.new_key())
+    assert "VAULT_TOKEN_FILE" in refusal.value.local_message
+    assert ROOT_TOKEN not in refusal.value.local_message
 
 
 @pytest.mark.parametrize("variable", ["VAULT_CACERT", "VAULT_CAPATH"])

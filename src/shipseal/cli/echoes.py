@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from shipseal.redaction import REDACTED, redact
+from shipseal.redaction import REDACTED, redact, without_private_keys
 
 #: A signer's PIN, Vault's tokens and a webhook's path, which `redact` does not know. In each, the
 #: group is kept.
@@ -35,7 +35,7 @@ def without_secrets(text: str, args: Sequence[str]) -> str:
     """Redact from a message each PIN, password, token and key that the arguments hold.
 
     It goes word by word, since a message may quote an argument in part, in lower case, or as a
-    tidied path.
+    tidied path. Any private key goes too, since a variable may hold one in place of its path.
     """
     secret = Counter[str]()
     for arg in args:
@@ -55,7 +55,7 @@ def without_secrets(text: str, args: Sequence[str]) -> str:
         is_piece = len(word) >= _SHORTEST_PIECE and word in joined
         return REDACTED if word in secret or is_piece else found[0]
 
-    return _WORD.sub(shown, text)
+    return _WORD.sub(shown, without_private_keys(text))
 
 
 def without_arguments(text: str, args: Sequence[str]) -> str:

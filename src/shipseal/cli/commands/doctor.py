@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import replace
 
 from shipseal.cli import options, output
 from shipseal.cli.connect import target_options
@@ -29,7 +30,7 @@ def doctor(target: "Target") -> Exit:
     """
     from shipseal.doctor.examination import examine
 
-    findings = examine(target)
+    findings = [replace(one, message=output.discreet(one.message)) for one in examine(target)]
     healthy = all(finding.status != "problem" for finding in findings)
     output.result({"healthy": healthy, "findings": findings})
     for finding in findings:

@@ -166,7 +166,8 @@ class _Vault:
             except OSError as error:
                 # With no token at all, a proxy at VAULT_ADDR may add its own.
                 if self._token_file:
-                    cause = f"cannot read {path}: {error.strerror}"
+                    # The path is not quoted, since it may be the token itself.
+                    cause = f"cannot read the file that it names: {error.strerror}"
                     raise InputError(cause, source="VAULT_TOKEN_FILE", code="bad_signer") from None
         # The HTTP client would quote a header that it cannot send.
         if not re.fullmatch("[!-z]*", token := token.strip()):
