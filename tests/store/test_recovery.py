@@ -235,3 +235,17 @@ def test_a_rotation_under_a_clock_that_is_ahead(embedded, monkeypatch, rotations
     trust = gate.trust_file()
     assert verifies(gate, f"{shop}-1.0", trust) and verifies(gate, f"{shop}-1.1", trust)
     assert gate.ok("doctor")["healthy"]
+
+
+def test_answers_from_a_store_that_lost_history_say_so(embedded):
+    gate, shop = embedded, backed_up(embedded)
+    questions = (("running",), ("find", "left-pad"))
+    assert [gate.ok(*each)["store_behind"] for each in questions] == [False, False]
+    gate.ok("deployed", f"{shop}@1.0")
+    trust = gate.trust_file()
+    roll_back(gate)
+    for question in questions:
+        assert gate.ok(*question)["store_behind"]
+        assert "store recover" in gate.run(*question).out
+    gate.ok("store", "recover", trust)
+    assert [gate.ok(*each)["store_behind"] for each in questions] == [False, False]

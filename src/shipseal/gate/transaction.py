@@ -53,6 +53,10 @@ class Gate:
         # The rest of the pool's connections stay free for reads. SQLite has one writer anyway.
         self._signer_queue = SignerQueue(8 if self.database.is_postgres else 1)
 
+    def is_behind(self) -> bool:
+        """Tell whether the store is known to be older than its history, as after a restore."""
+        return bool(self.database.query(rollback.Memory.of(self.keyring.home).signs_of_loss))
+
     def remote_signer(self) -> RemoteSigner | None:
         """Return the sealing key's signer if it is a remote one. Call it outside a transaction."""
         return self.keyring.remote_signer(self.database)

@@ -9,6 +9,10 @@ from shipseal.model.items import counted
 from shipseal.model.names import DEFAULT_ENVIRONMENT
 from shipseal.model.review import Standing
 
+STORE_BEHIND = (
+    "The store is older than its history, so seals, revocations and deployments may be missing "
+    "here. An operator restores a newer backup, or runs `shipseal store recover`."
+)
 #: Why an image has no standing seal. With `no_digest`, its pod does not say which image it is.
 Cause = Literal["not_sealed", "no_digest", "revoked", "key_revoked"]
 
@@ -84,6 +88,8 @@ class Running(Struct, frozen=True, kw_only=True):
     #: False if the question, or the caller's rights, are limited to some services. An image with
     #: no seal is of no service, so `unsealed` may then lack some.
     all_services: bool = True
+    #: An older backup was restored, and the loss is not settled.
+    store_behind: bool = False
 
     def summary(self) -> list[str]:
         """Say in sentences what the answer rests on, and what it cannot show."""
@@ -101,7 +107,7 @@ class Running(Struct, frozen=True, kw_only=True):
             said.append(f"No cluster was observed{where}, so only what `deployed` said is known.")
         if observed and not self.all_services:
             said.append("Images without a seal are listed only for all services together.")
-        return said
+        return said + [STORE_BEHIND] * self.store_behind
 
 
 class NewDeployment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

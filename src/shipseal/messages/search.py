@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from shipseal.limits import LIMITS
 from shipseal.messages.api import Release
+from shipseal.messages.deployments import STORE_BEHIND
 from shipseal.model.items import counted
 from shipseal.model.verdict import Excuse
 from shipseal.packages.components import Component
@@ -85,6 +86,8 @@ class Sightings(Struct, frozen=True, kw_only=True):
     running: bool = False
     #: With `running`: how many images run with no seal, and so were not searched.
     unsealed: int = 0
+    #: An older backup was restored, and the loss is not settled.
+    store_behind: bool = False
     next: str = ""
 
     def summary(self, service: str = "", environment: str = "") -> list[str]:
@@ -125,7 +128,7 @@ class Sightings(Struct, frozen=True, kw_only=True):
                 f"Not searched in full: {counted(self.unreadable, 'release')} whose stored files "
                 "are damaged. Restore a backup, and run `shipseal store reindex`."
             )
-        return said
+        return said + [STORE_BEHIND] * self.store_behind
 
 
 def _how_many(number: int) -> str:

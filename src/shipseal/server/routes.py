@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from shipseal.errors import InputError
 from shipseal.gate.access import identities
 from shipseal.gate.admin import (
@@ -108,11 +110,15 @@ OPERATIONS: dict[str, Callable[[Call], object]] = {
         sealing.revoke, c["service"], c["version"], c.body(api.Revoke)
     ),
     "GET /baseline": lambda c: c.read(compare.next_baseline, *_release(c)),
-    "GET /find": lambda c: c.read(search.find, c.query(FindQuery)),
+    "GET /find": lambda c: replace(
+        c.read(search.find, c.query(FindQuery)), store_behind=c.gate.is_behind()
+    ),
     "POST /rechecks": lambda c: c.run(recheck, c.body(RecheckRequest)),
     "POST /deployments": lambda c: c.run(deployed.deployed, c.body(NewDeployment)),
     "POST /observations": lambda c: c.run(observe.observe, c.body(Observation)),
-    "GET /running": lambda c: c.read(running, c.query(RunningQuery), c.gate.clock()),
+    "GET /running": lambda c: replace(
+        c.read(running, c.query(RunningQuery), c.gate.clock()), store_behind=c.gate.is_behind()
+    ),
     "GET /policy": lambda c: c.read(
         policies.show, c["environment"] or DEFAULT_ENVIRONMENT, c["service"], c["sha256"]
     ),

@@ -47,12 +47,15 @@ def answer(
 ) -> Task:
     """Answer with a finished task. Its artifact is the /api route's JSON, with a `summary`."""
     fields = msgspec.structs.asdict(asked)
+    behind = gate.is_behind()
     with gate.database.read() as db:
         if isinstance(asked, RunningRequest):
             runs = running(db, caller, RunningQuery(**fields), gate.clock())
+            runs = msgspec.structs.replace(runs, store_behind=behind)
             name, document, summary = RUNNING, msgspec.to_builtins(runs), runs.summary()
         else:
             found = find(db, caller, FindQuery(**fields))
+            found = msgspec.structs.replace(found, store_behind=behind)
             summary = found.summary(asked.service, asked.environment)
             name, document = FOUND, msgspec.to_builtins(found)
     text = msgspec.json.encode(document | {"summary": " ".join(summary)}).decode()

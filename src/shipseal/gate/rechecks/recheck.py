@@ -12,7 +12,6 @@ from shipseal.canonical import canonical, sha256
 from shipseal.errors import InputError, NotFoundError
 from shipseal.gate import events, outbox
 from shipseal.gate.access import visibility
-from shipseal.gate.admin import rollback
 from shipseal.gate.deployments import queries
 from shipseal.gate.rechecks import news
 from shipseal.gate.rechecks.release import Given, Result, recheck_release
@@ -108,8 +107,7 @@ def running_seals(
 
 def lost_history(gate: Gate) -> list[Unchecked]:
     """Say so if an older backup was restored, since another release may run than the store says."""
-    memory = rollback.Memory.of(gate.keyring.home)
-    return [Unchecked(_STORE_BEHIND)] if gate.database.query(memory.signs_of_loss) else []
+    return [Unchecked(_STORE_BEHIND)] if gate.is_behind() else []
 
 
 def judge_all(

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from shipseal.errors import InputError, NotFoundError
@@ -45,7 +46,7 @@ def find_page(member: Member) -> Response:
     found = error = None
     if query.text:
         try:
-            found = member.read(search.find, query)
+            found = replace(member.read(search.find, query), store_behind=member.gate.is_behind())
         except (InputError, NotFoundError) as refusal:
             error = refusal
     return member.render("find", status_of(error)[0] if error else 200, found=found, error=error)

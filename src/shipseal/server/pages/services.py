@@ -11,7 +11,7 @@ from shipseal.gate.deployments import queries
 from shipseal.gate.releases import compare, history
 from shipseal.gate.releases.history import Figures
 from shipseal.messages.compare import StoredRelease
-from shipseal.messages.deployments import RunningQuery
+from shipseal.messages.deployments import STORE_BEHIND, RunningQuery
 from shipseal.model.deployments import Deployment
 from shipseal.model.names import DEFAULT_ENVIRONMENT, parse_release
 from shipseal.model.review import Standing
@@ -53,6 +53,7 @@ def services_page(member: Member) -> Response:
     named |= {each.environment for each in running.clusters}
     return member.render(
         "services",
+        behind=STORE_BEHIND * member.gate.is_behind(),
         running=running,
         environments=sorted(named, key=lambda name: (name != DEFAULT_ENVIRONMENT, name)),
         changes=changes,
@@ -86,6 +87,7 @@ def service_page(member: Member) -> Response:
     ]
     return member.render(
         "service",
+        behind=STORE_BEHIND * member.gate.is_behind(),
         service=service,
         lines=lines.values(),
         line=line,
