@@ -68,8 +68,9 @@ def test_the_keys_owner_cannot_replace_a_history_that_was_seen(events, code, nam
     seen = logged("abc")
     forged = logged(events, seen.key)
     verify_history(forged.entries, forged.checkpoint(), seen.trust())
-    with raises_code(code, RefusedError, named):
+    with raises_code(code, RefusedError, named) as refusal:
         verify_history(forged.entries, forged.checkpoint(), seen.trust(), [seen.checkpoint()])
+    assert refusal.value.remedy
     export = export_lines(forged.entries, forged.checkpoint())
     with raises_code(code, RefusedError, named):
         verify_export(export, seen.trust(), [seen.checkpoint()])

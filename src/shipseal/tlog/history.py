@@ -49,7 +49,11 @@ def verify_history(
         start = max((point.size for point in past if point.size < end), default=0)
         place = f"at entry {start}" if end - start <= 1 else f"among entries {start} to {end - 1}"
         raise RefusedError(
-            f"{harm} {place}: the checkpoint of {end} entries does not match", code="log_altered"
+            f"{harm} {place}: the checkpoint of {end} entries does not match",
+            remedy="Ask the gate's operator whether an older backup was restored in between. If "
+            "so, check with a trust file from the same side of that restore. If not, rely on "
+            "neither history.",
+            code="log_altered",
         )
     return head
 
