@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -198,3 +199,47 @@ def test_the_python_api_does_the_same(repo):
         sealed = shipseal.review("shop@1.0")
         repo.shop.inventory.unlink()
         assert shipseal.review("shop@1.0", recorded=True).seal == sealed.seal
+
+
+def advised(result):
+    """The reviews that a command's output says to run, each as its arguments."""
+    return [
+        line.split() for line in re.findall(r"shipseal (review [^`\n]+)", result.out + result.err)
+    ]
+
+
+def test_an_advised_review_seals_the_recorded_build_and_not_the_working_folder(repo):
+    repo.write("policies/staging.toml", "[tests]\n")
+    repo.write("policies/production.toml", '[tests]\n[promotion]\nfrom = "staging"\n')
+    refused = repo.run("review", "shop@1.0")
+    repo.build("shop", content="later work")
+    for result in (refused, repo.run("deployed", "shop@1.0")):
+        (command,) = advised(result)
+        assert repo.run(*command).code == 0
+    keys = repo.run("trust", "export", "--json").json["keys"]
+    (key,) = (each["id"] for each in keys if each["use"] == "seal")
+    assert [repo.run(*each).code for each in advised(repo.run("key", "revoke", key))] == [0, 0]
+    repo.run("trust", "export", "--out", "trust.json")
+    repo.build("shop")
+    verify = ("verify", "shop-1.0-production.seal", repo.shop.dist, "--trust", "trust.json")
+    assert repo.run(*verify, "--release", "shop").code == 0
+
+
+def test_check_warns_of_the_policy_that_a_renamed_service_left_behind(repo):
+    def warnings(service):
+        return repo.run("check", service, "--json").json["warnings"]
+
+    repo.write("policies/production/web.toml", 'extends = "environment"\n')
+    repo.write("policies/staging/store.toml", "[tests]\n")
+    assert not warnings("shop")
+    repo.write("policies/production/store.toml", "[coverage]\n")
+    (warning,) = warnings("shop")
+    assert "production/store.toml" in warning
+    assert not warnings("web")
+
+
+def test_a_trial_of_a_folder_names_the_environments_that_it_left_out(repo):
+    repo.run("review", "shop@1.0")
+    repo.write("policies/staging.toml", "[coverage]\n")
+    tried = repo.run("policy", "try", "policies")
+    assert (tried.code, "production" in tried.out, "staging" in tried.err) == (0, True, True)

@@ -156,6 +156,9 @@ def _check_one(
         inventories, evidence = listed.inventories(), options.evidence or listed.paths("evidence")
         options = replace(options, inventories=inventories, evidence=evidence)
     sheet = _judge(replace(policy, promotion=None), baseline, release or None, options, listed)
+    if listed and sheet.verdict and not options.policy:
+        warnings = (*sheet.verdict.warnings, *listed.stray_policies(options.environment))
+        sheet = replace(sheet, verdict=replace(sheet.verdict, warnings=warnings))
     title = f"{sheet.title} for {options.environment}, against {origin}"
     return replace(sheet, title=title, left_to_review=_left_to_review(policy, sheet))
 

@@ -131,6 +131,21 @@ class ListedService:
             code="invalid_project",
         )
 
+    def stray_policies(self, environment: str) -> list[str]:
+        """If it has no policy of its own, warn of each that may be its own under an old name."""
+        files = {}
+        with suppress(InputError):
+            if (folder := project_policy(self.project)) and folder.is_dir():
+                files = dict(policy_paths(folder))
+        if (environment, self.name) in files:
+            return []
+        return [
+            f"{environment}/{file.name} is the policy of no listed service, and {self.name} has "
+            "none of its own. If the service was renamed, rename that file too."
+            for (place, service), file in files.items()
+            if place == environment and service and service not in self.project.table.services
+        ]
+
     def previous(self, environment: str, *, first_release: bool) -> Path | None:
         """Find its `previous`. Raises InputError if it is missing, unless for a first release."""
         pattern = self.table.previous.replace("{env}", environment)

@@ -88,10 +88,10 @@ def withdraw(name: str, number: int | None, environment: str, target: "Target") 
 
     review = call(target, job)
     release = f"{review.service}@{review.version}"
-    again = f"To have it judged again: shipseal review {release} --env {review.environment}"
+    again = f"shipseal review {release} --env {review.environment} --recorded"
     output.result(_document(review))
     output.say(f"Your decision on {release} is withdrawn.", fg="green")
-    output.say(again if review.state == "refused" else review.message)
+    output.say(f"To have it judged again: {again}" if review.state == "refused" else review.message)
 
 
 @click.command(epilog=options.example("shipseal cancel shop@1.4.0"))

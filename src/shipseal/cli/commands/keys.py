@@ -161,8 +161,10 @@ def revoke(key_id: str, signer: str | None, target: "Target") -> None:
     output.say("Give every verifier and client a new `shipseal trust export`.")
     if dead.reviews:
         output.say("These releases have no seal that verifies. Review each that you still deploy:")
-    for each in dead.reviews:
-        output.say(f"  shipseal review {each.service}@{each.version} --env {each.environment}")
+    # The oldest comes first, since a promotion needs the seal of the environment before it.
+    for each in reversed(dead.reviews):
+        release = f"{each.service}@{each.version}"
+        output.say(f"  shipseal review {release} --env {each.environment} --recorded")
     if dead.next:
         output.say("There are more: see `shipseal list --state key_revoked`.")
 

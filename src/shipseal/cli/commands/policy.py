@@ -210,6 +210,7 @@ def try_draft(
 
     It changes nothing. The exit code is 1 if any would not pass.
     """
+    from shipseal.workflows.policy_files import policy_paths
     from shipseal.workflows.policy_trial import try_on_latest, try_on_seals
 
     if seals and service:
@@ -222,11 +223,15 @@ def try_draft(
     output.result({"releases": trials})
     for trial in trials:
         print_trial(trial)
+    place = "" if seals else f" in {environment}"
     output.say(
-        f"{failing:,} of {len(trials):,} would not pass. Reports were judged as of each seal's "
-        "date: a seal cannot show later advisories, reports that were not given, or who "
+        f"{failing:,} of {len(trials):,} would not pass{place}. Reports were judged as of each "
+        "seal's date: a seal cannot show later advisories, reports that were not given, or who "
         "would approve."
     )
+    if file.is_dir() and not (seals or _is_given("environment")):
+        for other in sorted({scope[0] for scope, _ in policy_paths(file)} - {environment}):
+            output.warn(f"its policies for {other} were not tried. Give --env {other}.")
     return Exit.REFUSED if failing else Exit.OK
 
 

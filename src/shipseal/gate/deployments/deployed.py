@@ -36,7 +36,7 @@ def deployed(gate: Gate, caller: Caller, asked: NewDeployment) -> Deployed:
             f"{release} {_CAUSES[made[0].cause].format(asked.environment)}, so it was not "
             "recorded as running. The attempt is in the log",
             remedy="Deploy a release whose seal stands there, or have this one sealed with "
-            f"`shipseal review {release} --env {asked.environment}`."
+            f"`shipseal review {release} --env {asked.environment} --recorded`."
             if made[0].cause != "revoked"
             else "Deploy a release whose seal stands there.",
             code="deployment_refused",

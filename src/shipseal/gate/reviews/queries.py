@@ -206,7 +206,7 @@ def _standing_fields(db: DbConnection, review: StoredReview) -> dict[str, Any]:
     elif standing == "key_revoked":
         message = (
             "The key that sealed it was revoked, so its seal no longer verifies. For a new one, "
-            f"run `shipseal review {review.release} --env {sealed.environment}`."
+            f"run `shipseal review {review.release} --env {sealed.environment} --recorded`."
         )
     return fields | {
         "state": state_of(standing),

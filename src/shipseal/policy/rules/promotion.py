@@ -30,7 +30,7 @@ class PromotionRule(Rule, frozen=True, kw_only=True):
         if promoted is None or promoted.environment != self.source:
             return Judgement(
                 f"{release} has no unrevoked seal in {self.source}.",
-                Shortfall(f"Run `shipseal review {release} --env {self.source}` first."),
+                Shortfall(f"Run `shipseal review {release} --env {self.source} --recorded` first."),
             )
         if manifest.artifacts:
             what, same = "artifacts", promoted.artifacts_sha256 == digest(manifest.artifacts)
@@ -40,7 +40,8 @@ class PromotionRule(Rule, frozen=True, kw_only=True):
             return Judgement(
                 f"{release} is sealed in {self.source} with other {what}.",
                 Shortfall(
-                    f"Promote the build that {self.source} sealed, instead of building again."
+                    f"Promote the build that {self.source} sealed, instead of building again: "
+                    "give the very files and images that it was given."
                 ),
             )
         # `verify` passes over what an exclusion matches, so a new one lets other files ship.
