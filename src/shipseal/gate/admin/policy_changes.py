@@ -1,6 +1,6 @@
 """Setting and unsetting policies, and saying what that changes. Every version is kept."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict
 
