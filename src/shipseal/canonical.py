@@ -30,12 +30,12 @@ def digest(value: object) -> str:
     return sha256(canonical(value))
 
 
-def decode(data: bytes, shape: type[_T], what: str) -> _T:
+def decode(data: bytes, shape: type[_T], what: str, *, code: str = "") -> _T:
     """Decode JSON as `shape`. Raises RefusedError, which names `what`, if it does not fit."""
     try:
         return msgspec.json.decode(data, type=shape)
     except (ValueError, RecursionError) as error:
-        raise RefusedError(f"{what} cannot be read: {str(error)[:200]}") from None
+        raise RefusedError(f"{what} cannot be read: {str(error)[:200]}", code=code) from None
 
 
 def try_decode(data: bytes | str, shape: type[_T]) -> _T | None:
@@ -46,12 +46,12 @@ def try_decode(data: bytes | str, shape: type[_T]) -> _T | None:
         return None
 
 
-def decode_exactly(data: bytes, shape: type[_T], what: str) -> _T:
+def decode_exactly(data: bytes, shape: type[_T], what: str, *, code: str = "") -> _T:
     """Decode JSON, and raise RefusedError unless it is canonical.
 
     This is for what no digest pins: one value has one spelling, so no parser can read another.
     """
-    value = decode(data, shape, what)
+    value = decode(data, shape, what, code=code)
     if canonical(value) != data:
-        raise RefusedError(f"{what} was changed: it is not in canonical form")
+        raise RefusedError(f"{what} was changed: it is not in canonical form", code=code)
     return value

@@ -74,8 +74,8 @@ def test_check_writes_each_report():
 @pytest.mark.parametrize(
     ("arguments", "code", "cause"),
     [
-        ((*CHECK, "--inventory", "absent.json"), "invalid", "absent.json"),
-        ((*CHECK, "--evidence", "absent"), "invalid", "absent"),
+        ((*CHECK, "--inventory", "absent.json"), "file_access", "absent.json"),
+        ((*CHECK, "--evidence", "absent"), "file_access", "absent"),
         ((*CHECK, "--previous", "policy.toml"), "unknown_format", "policy.toml"),
         (
             ("check", "--inventory", "new.json", "--policy", "old.json"),

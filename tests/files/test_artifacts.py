@@ -91,7 +91,7 @@ def test_a_path_with_nothing_to_seal_is_an_error(tmp_path):
         ([tmp_path / "no"], "/no: .*no such"),
         ([""], "no such"),
     ):
-        with raises_code("invalid", InputError, named):
+        with raises_code("file_access" if "no such" in named else "invalid", InputError, named):
             hash_artifacts(paths, exclude=["*.log"])
     assert hash_artifacts([log, app], exclude=["*.log"]) == (file("app", b"x"),)
 

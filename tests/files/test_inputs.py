@@ -26,7 +26,7 @@ def test_a_pipe_is_read_and_an_endless_stream_is_refused():
 
 
 def test_a_missing_file_and_a_folder_are_explained(tmp_path):
-    with raises_code("invalid", InputError, "absent: .*no such"):
+    with raises_code("file_access", InputError, "absent: .*no such"):
         read_file(tmp_path / "absent", limit=5)
     with pytest.raises(InputError, match="Is a directory"):
         read_file(tmp_path, limit=5)

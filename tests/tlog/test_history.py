@@ -40,8 +40,12 @@ def test_an_untouched_log_and_its_export_verify(events):
         (lambda e: [e[0], e[3], e[2], e[1], e[4]], "log_altered", "entry 1 .*reordered"),
         (lambda e: [*e[:2], *e[1:]], "log_altered", "entry 1 repeated"),
         (lambda e: [*e, e[4].replace(b":4,", b":5,")], "log_altered", "entry 5 .*added"),
-        (lambda e: [e[0], b"{", *e[2:]], "refused", "entry 1 .*read"),
-        (lambda e: [e[0], e[1].replace(b":", b": ", 1), *e[2:]], "refused", "entry 1 .*canonical"),
+        (lambda e: [e[0], b"{", *e[2:]], "log_altered", "entry 1 .*read"),
+        (
+            lambda e: [e[0], e[1].replace(b":", b": ", 1), *e[2:]],
+            "log_altered",
+            "entry 1 .*canonical",
+        ),
     ],
 )
 def test_harm_to_the_entries_is_named(harm, code, named):

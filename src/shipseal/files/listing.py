@@ -25,7 +25,7 @@ class Entry(Struct, frozen=True, gc=False):
 def unreadable(path: str | Path, error: OSError) -> InputError:
     """Build the error for a path that cannot be read."""
     cause = "no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
-    return InputError(f"cannot read it: {cause}", source=printable(str(path)))
+    return InputError(f"cannot read it: {cause}", source=printable(str(path)), code="file_access")
 
 
 def printable(name: str) -> str:

@@ -260,4 +260,5 @@ def _postgres_engine(url: URL, read_only: bool) -> Engine:
         raise InputError(
             "PostgreSQL needs a driver",
             remedy="Install the `postgres` extra: pip install 'shipseal[postgres]'",
+            code="missing_extra",
         ) from None

@@ -27,7 +27,9 @@ def providers_from_environment() -> "Callable[[str], TracerProvider] | None":
     try:
         return _otlp_providers()
     except ImportError:
-        raise InputError("it needs the `otlp` extra: pip install 'shipseal[otlp]'") from None
+        raise InputError(
+            "it needs the `otlp` extra: pip install 'shipseal[otlp]'", code="missing_extra"
+        ) from None
     except (ValueError, RuntimeError):
         raise InputError("an OTEL_ variable has a value that OpenTelemetry refuses") from None
 

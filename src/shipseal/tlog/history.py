@@ -80,13 +80,16 @@ def _roots(entries: Iterable[bytes], sizes: set[int]) -> tuple[int, dict[int, by
     stream = iter(entries)
     for entry in stream:
         position = tree.size
-        index = decode_exactly(entry, LogEntry, f"entry {position}").index
+        index = decode_exactly(entry, LogEntry, f"entry {position}", code="log_altered").index
         if index < position:
             raise RefusedError(
                 f"entry {position} was edited, or is entry {index} repeated", code="log_altered"
             )
         if index > position:
-            later = (decode(other, LogEntry, "a later entry").index for other in stream)
+            later = (
+                decode(other, LogEntry, "a later entry", code="log_altered").index
+                for other in stream
+            )
             harm = "reordered" if position in later else "dropped"
             raise RefusedError(
                 f"entry {position} was {harm}: entry {index} is in its place", code="log_altered"

@@ -198,7 +198,7 @@ def test_a_named_file_is_given_whatever_it_is_and_only_once(tmp_path):
 
 def test_a_link_to_a_report_that_is_gone_is_an_error(tmp_path):
     (tmp_path / "junit.xml").symlink_to("gone")
-    with raises_code("invalid", InputError, r"junit\.xml: .*no such"):
+    with raises_code("file_access", InputError, r"junit\.xml: .*no such"):
         collect_evidence([tmp_path])
 
 

@@ -91,6 +91,7 @@ def _as_asked(text: str, items: Sequence[InventoryItem]) -> BuiltInventory:
     raise RefusedError(
         "the tools built a manifest that is not the one of these items",
         remedy="Do not use that server. Check the --tools address.",
+        code="manifest_mismatch",
     )
 
 
@@ -115,4 +116,5 @@ def _mismatch(why: str) -> RefusedError:
     return RefusedError(
         f"the reviewer's verification does not match the manifest: {why}",
         remedy="Something changed it on the way. Run it again, and if it recurs tell the operator.",
+        code="manifest_mismatch",
     )
