@@ -24,8 +24,8 @@ from shipseal.model.verdict import (
 )
 from shipseal.policy.approvals import approval_need
 from shipseal.policy.parse import Policy
+from shipseal.policy.rules.always import judge_inputs, judge_unread
 from shipseal.policy.rules.base import Judgement, RuleInputs, Shortfall
-from shipseal.policy.rules.built_in import judge_inputs, judge_unread
 from shipseal.policy.values import nearest
 from shipseal.policy.waivers import Waivers
 
@@ -61,8 +61,8 @@ def evaluate_case(
     reasons = dict(requests) if policy.exceptions else {}
     rules = policy.named_rules()
 
-    built_in = (*judge_inputs(inputs), *judge_unread(inputs, rules))
-    results = [_result(name, judgement) for name, judgement in built_in]
+    always = (*judge_inputs(inputs), *judge_unread(inputs, rules))
+    results = [_result(name, judgement) for name, judgement in always]
     warnings: list[str] = []
     sources: list[Source] = []
     for name, rule in rules.items():

@@ -58,6 +58,7 @@ def review(
     service, version = parse_release(release)
     _check_options(target, files, policy, previous)
     if target.reviewer:
+        # A shared reviewer has its own policy and history, whatever the project file says.
         listed = None
     if listed and policy is None:
         policy = project_policy(listed.project)
@@ -66,9 +67,10 @@ def review(
         timeout = limits.wait_seconds if wait else limits.review_seconds
 
     # 1. Read every file first, so that bad input changes nothing in the gate.
-    rules = None if policy is None else effective_policy(policy, environment, service)
-    trust = _embedded_trust(target)
-    earlier_seals = [read_previous(seal, service, trust) for seal in previous]
+    policy_bytes = None if policy is None else effective_policy(policy, environment, service)
+    embedded_trust = _embedded_trust(target)
+    given_seals = [read_previous(seal, service, embedded_trust) for seal in previous]
+    # With no file to record, the review is of a build that the gate already has.
     build = read_build(target, service, version, files) if files else None
     wanted = ReviewRequest(
         service=service,
@@ -85,15 +87,16 @@ def review(
 
     async def steps(session: Session) -> ReviewResult:
         # 2. Make sure that this is the gate that the trust file names, and give it any history.
-        await _check_gate_is_trusted(session, trust)
-        seals = earlier_seals or await _listed_previous(session, listed, wanted, trust)
-        baseline = await adopt_baseline(session, seals, wanted, rules)
+        await _check_gate_is_trusted(session, embedded_trust)
+        earlier = given_seals or await _listed_previous(session, listed, wanted, embedded_trust)
+        baseline_version = await adopt_baseline(session, earlier, wanted, policy_bytes)
         # 3. Record the build, and name it: another job may record the same version meanwhile.
         build_id = (await session.client.record(build)).build if build else wanted.build
-        request = replace(wanted, baseline=baseline, build=build_id)
+        request = replace(wanted, baseline=baseline_version, build=build_id)
         # 4. The gate stores the review, and a worker has its reports read. Then, under the
         #    service's lock, it judges them, counts the approvals, and signs and logs a pass.
-        result = await session.client.review(request, rules, Patience(timeout, wait, on_waiting))
+        patience = Patience(timeout, wait, on_waiting)
+        result = await session.client.review(request, policy_bytes, patience)
         # 5. Take nothing on the gate's word. Its key may have been rotated during the wait.
         verify_review_result(result, request, await session.trust(), build)
         return result
@@ -184,9 +187,10 @@ async def _check_gate_is_trusted(session: Session, embedded_trust: Trust | None)
     await session.check_trust_file()
     if embedded_trust is None:
         return
-    own, target = await session.api.get("trust", Trust), session.target
-    trusted = await session.with_successors(embedded_trust)
-    if trusted.current("seal").keys().isdisjoint(own.current("seal")):
+    gate_keys = (await session.api.get("trust", Trust)).current("seal")
+    trusted_keys = (await session.with_successors(embedded_trust)).current("seal")
+    if not any(key in trusted_keys for key in gate_keys):
+        target = session.target
         raise ServiceError(
             f"the home {target.home.path} seals with a key that is not current in "
             f"{printable(str(target.trust))}",

@@ -1,7 +1,7 @@
 """Checks of the store's records against the log, one class for each kind of record."""
 
 from shipseal.gate.log_checks.access import Identities, Keys
-from shipseal.gate.log_checks.check import RecordCheck
+from shipseal.gate.log_checks.base import RecordCheck
 from shipseal.gate.log_checks.deployments import ClusterReports, Deployments, Runs
 from shipseal.gate.log_checks.policies import Policies
 from shipseal.gate.log_checks.rechecks import Rechecks

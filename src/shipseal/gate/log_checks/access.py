@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from shipseal.gate import events
 from shipseal.gate.access import identities
-from shipseal.gate.log_checks.check import SHARED, Fields, RecordCheck, RecordId
+from shipseal.gate.log_checks.base import SHARED, Fields, RecordCheck, RecordId
 from shipseal.gate.transaction import REVIEWER
 from shipseal.model.identity import Identity
 from shipseal.model.names import DEFAULT_TENANT

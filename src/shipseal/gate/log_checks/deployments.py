@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from shipseal.gate import events
 from shipseal.gate.deployments import ledger
-from shipseal.gate.log_checks.check import EntryCheck
+from shipseal.gate.log_checks.base import EntryCheck
 from shipseal.model.records import LogEntry
 from shipseal.store import deployments
 from shipseal.store.database import DbConnection

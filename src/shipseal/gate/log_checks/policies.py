@@ -6,7 +6,7 @@ import msgspec
 
 from shipseal.canonical import sha256
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import RecordCheck, RecordId
+from shipseal.gate.log_checks.base import RecordCheck, RecordId
 from shipseal.model.records import Actor, LogEntry
 from shipseal.store import blobs
 from shipseal.store.database import DbConnection

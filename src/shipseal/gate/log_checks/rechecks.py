@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from shipseal.canonical import sha256
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import EntryCheck
+from shipseal.gate.log_checks.base import EntryCheck
 from shipseal.model.records import LogEntry
 from shipseal.store import blobs
 from shipseal.store.database import DbConnection

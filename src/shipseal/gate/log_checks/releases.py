@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from shipseal.canonical import sha256
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import Fields, RecordCheck, RecordId
+from shipseal.gate.log_checks.base import Fields, RecordCheck, RecordId
 from shipseal.limits import LIMITS
 from shipseal.model.records import LogEntry
 from shipseal.packages.versions import release_order

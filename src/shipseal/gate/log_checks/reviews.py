@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from shipseal.gate import events
-from shipseal.gate.log_checks.check import Fields, RecordCheck, RecordId
+from shipseal.gate.log_checks.base import Fields, RecordCheck, RecordId
 from shipseal.model.records import Approval, LogEntry
 from shipseal.model.review import RUNNING
 from shipseal.store import reviews
