@@ -140,7 +140,7 @@ def test_tools_that_build_another_manifest(confirm):
     other = json.loads(confirm.out.read_text())
     text = json.dumps({"manifest": other["manifest"], "sha256": other["sha256"]})
     with lying_tools(text) as url:
-        refused(confirm, (1, "refused"), "tools built", "--tools", f"{url}/mcp")
+        refused(confirm, (1, "manifest_mismatch"), "tools built", "--tools", f"{url}/mcp")
 
 
 def test_a_release_is_not_recorded_from_another_manifest(served):
@@ -186,7 +186,7 @@ def test_a_reply_with_no_verification(confirm, options):
 )
 def test_a_verification_that_does_not_match(confirm, change):
     with agent(lambda text: json.dumps(json.loads(verify_inventory(text)) | change)) as (url, _):
-        refused(confirm, (1, "refused"), "match", "--reviewer", url)
+        refused(confirm, (1, "manifest_mismatch"), "match", "--reviewer", url)
 
 
 def test_a_release_goes_to_no_reviewer_whose_card_is_not_trusted(served):
