@@ -73,7 +73,7 @@ class _Copier:
                 "context": str(uuid.uuid4()),
                 "updated": f"2000-01-01T00:00:00.{number:06}Z",
             },
-            tables.seals: {"version_order": release_order(version).encode()},
+            tables.seals: {"review": review_id, "version_order": release_order(version).encode()},
         }
         for table, original in self._originals.items():
             row = {name: value for name, value in original.items() if name != "id"}

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from bench import check, inputs
+from bench import check, inputs, old_reviews
+from bench.homes import new_home
 from bench.table import compared
 from bench.timing import MIB, Command, Cost, WrongResultError, peer, race
 
@@ -44,3 +45,12 @@ def test_a_generated_release_has_its_offenders(tmp_path):
     check.check(inputs.write_release(tmp_path / "release", 30), named).run()
     assert named.packages[1:] == ["pkg:npm/banned", "pkg:pypi/reciprocal"]
     assert not named.agree(named.packages[1:])
+
+
+def test_a_copied_history_agrees_with_its_log(tmp_path, monkeypatch):
+    monkeypatch.delenv("SHIPSEAL_HOME")
+    home = new_home(tmp_path / "history")
+    home.review(*inputs.write_small_release(tmp_path / "release")).run()
+    old_reviews.multiply(home.path, 4)
+    home.ask("log", "verify")
+    assert len(home.ask("list")["reviews"]) == 4
