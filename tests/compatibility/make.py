@@ -95,6 +95,15 @@ def fill_after_the_seal(gate, kept):
     )
 
 
+def seal_an_index(gate, kept):
+    """An image for two platforms, which the registry gives for its tag."""
+    with fake_registry() as registry:
+        _, (platform, _) = registry.index("api", "1")
+        gate.set_policy("api", "[tests]\n")
+        gate.ok("review", "api@1", *gate.build().flags, "--image", f"{registry.host}/api:1")
+    (kept / "platform.txt").write_text(platform.partition("@")[2])
+
+
 def main(name):
     kept = Path(__file__).parent / "stored" / name
     kept.mkdir(parents=True)
@@ -102,6 +111,7 @@ def main(name):
         with deployment.embedded(Path(scratch)) as gate:
             build = fill(gate)
             fill_after_the_seal(gate, kept)
+            seal_an_index(gate, kept)
             for version in ("1.0", "1.1"):
                 gate.ok("show", f"shop@{version}", "--out", kept / f"shop-{version}.seal")
             gate.ok("trust", "export", "--out", kept / "trust.json")

@@ -108,3 +108,9 @@ def test_its_backup_knows_what_runs_and_what_an_advisory_hit(run, new_store):
     running = [(each["service"], each["version"]) for each in now["running"]]
     assert (running, len(now["unsealed"])) == ([("shop", "1.0"), ("web", "1")], 1)
     assert run("find", "PYSEC-2031-7", "--running", "--json", **store).json["found"] == 2
+
+
+@with_images
+def test_its_home_knows_the_platforms_of_a_sealed_index(run):
+    found = run("find", (run.folder / "platform.txt").read_text(), "--json").json["releases"]
+    assert [(each["service"], each["version"]) for each in found] == [("api", "1")]
