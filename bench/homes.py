@@ -34,6 +34,7 @@ class Home:
 
     def command(self, *words: object) -> Command:
         env = {f"SHIPSEAL_{role.upper()}": each["url"] for role, each in self.services.items()}
+        env["SHIPSEAL_HOME"] = str(self.path)
         return Command(["shipseal", *words], cwd=self.folder, env=self.env | env)
 
     def ask(self, *words: object) -> dict:

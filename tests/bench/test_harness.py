@@ -47,8 +47,7 @@ def test_a_generated_release_has_its_offenders(tmp_path):
     assert not named.agree(named.packages[1:])
 
 
-def test_a_copied_history_agrees_with_its_log(tmp_path, monkeypatch):
-    monkeypatch.delenv("SHIPSEAL_HOME")
+def test_a_copied_history_agrees_with_its_log(tmp_path):
     home = new_home(tmp_path / "history")
     home.review(*inputs.write_small_release(tmp_path / "release")).run()
     old_reviews.multiply(home.path, 4)
